@@ -31,10 +31,11 @@ bench: postgres .bench/installed ## Time it beside DuckDB, dlt and a plain scrip
 growth: postgres ## Check that awkward files cost no more than their cells, at one and ten times the size
 	$(BIN)/python -m tests.benchmarks.growth $(ARGS)
 
-lint: packages ## Check style, formatting and types
+lint: packages ## Check style, formatting, types and the layers of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: packages ## Fix style and formatting, and regenerate the references and schemas
 	$(BIN)/python -m tools.generate

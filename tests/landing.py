@@ -13,13 +13,13 @@ import psycopg
 import yaml
 from psycopg.rows import namedtuple_row
 
-from bucketload.load import load_batch
-from bucketload.plan import plan_run
-from bucketload.s3 import S3
-from bucketload.source import read_source
-from bucketload.summary import summarise
-from bucketload.warehouse import Warehouse
-from bucketload.warehouse.operations import Pick
+from bucketload.config import read_source
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline.load import load_batch
+from bucketload.pipeline.plan import plan_run
+from bucketload.reporting.summary import summarise
+from bucketload.storage.s3 import S3
 
 
 @cache
@@ -40,13 +40,13 @@ class Landing:
 
     def __enter__(self):
         self.client.create_bucket(Bucket=self.name)
-        self.warehouse = Warehouse(self.url).__enter__()
+        self.ledger = Ledger(self.url).__enter__()
         self.connection = psycopg.connect(self.url, autocommit=True, row_factory=namedtuple_row)
         self.connection.execute("create schema if not exists raw")
         return self
 
     def __exit__(self, *_):
-        self.warehouse.close()
+        self.ledger.close()
         self.connection.close()
 
     def configure(self, **settings):
@@ -75,10 +75,10 @@ class Landing:
                 [replace(it, modified=self._times.get(it.uri, it.modified)) for it in page]
                 for page in self.s3.pages(folder)
             )
-        return plan_run(self.source, self.warehouse, s3, run_key or uuid.uuid4().hex, **options)
+        return plan_run(self.source, self.ledger, s3, run_key or uuid.uuid4().hex, **options)
 
     def load_batch(self, batch):
-        return load_batch(batch.id, self.warehouse, self.s3)
+        return load_batch(batch.id, self.ledger, self.s3)
 
     def load(self, files=None):
         for key, body in (files or {}).items():
@@ -86,7 +86,7 @@ class Landing:
         run_key = uuid.uuid4().hex
         for batch in self.plan(run_key):
             self.load_batch(batch)
-        return summarise(self.source, self.warehouse, run_key)
+        return summarise(self.source, self.ledger, run_key)
 
     def start(self, *arguments, **environment):
         """The real command, in a process of its own."""
@@ -166,7 +166,7 @@ class Landing:
         return not same and (cause.line, cause.column_name) not in [it[:2] for it in self.rejects()]
 
     def act(self, operation, *keys, **pick):
-        return self.warehouse.run(operation, self.source, Pick(patterns=keys, **pick), "me")
+        return self.ledger.run(operation, self.source, Pick(patterns=keys, **pick), "me")
 
     def rejects(self):
         query = """

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from bucketload.source import Source
+from bucketload.config import Source
 
 Schema = dict[str, Any]
 

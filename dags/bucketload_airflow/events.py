@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 from airflow.sdk import Connection
 from airflow.triggers.base import BaseEventTrigger, TriggerEvent
 
-from bucketload_airflow.connections import AwsAccess
+from bucketload_airflow.settings.connections import AwsAccess
 
 _LONG_POLL_SECONDS = 20  # The most that SQS allows. It answers as soon as a message arrives.
 _SECONDS_BETWEEN_WAKES = 2

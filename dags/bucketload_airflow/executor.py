@@ -5,12 +5,13 @@ from importlib import import_module
 from airflow.executors.local_executor import LocalExecutor
 
 _SLOW_IMPORTS = (
-    "bucketload.health",
-    "bucketload.summary",
+    "bucketload.reporting.health",
+    "bucketload.reporting.summary",
     "bucketload_airflow.events",
     "bucketload_airflow.folder",
     "bucketload_airflow.operators.pod",
-    "bucketload_airflow.reloads",
+    "bucketload_airflow.dag.reloads",
+    "bucketload.destinations.postgres.destination",
 )
 
 

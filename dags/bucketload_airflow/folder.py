@@ -7,11 +7,11 @@ from pathlib import Path
 from airflow.exceptions import AirflowTimetableInvalid
 from airflow.sdk import DAG, conf, get_parsing_context
 
+from bucketload.config import read_source, source_files
 from bucketload.errors import ConfigError
-from bucketload.source import read_source, source_files
-from bucketload_airflow import generated
-from bucketload_airflow.dag import DAG_ID_PREFIX, build_broken_dag, build_dag
-from bucketload_airflow.description import docs_of
+from bucketload_airflow.dag import generated_files
+from bucketload_airflow.dag.build import DAG_ID_PREFIX, build_broken_dag, build_dag
+from bucketload_airflow.dag.description import docs_of
 from bucketload_airflow.settings import Settings
 
 
@@ -47,7 +47,7 @@ def files_by_dag_id(folder: Path) -> dict[str, list[Path]]:
 def _refuse_generated_files(settings: Settings) -> None:
     """Airflow would not notice one DAG id in two files: each would overwrite the other's DAG in turn."""
     for dags_dir in {settings.sources_dir.parent, Path(conf.get("core", "dags_folder"))}:
-        if files := generated.files_in(dags_dir):
+        if files := generated_files.files_in(dags_dir):
             raise ConfigError(
                 f"the sources also have generated DAG files, in {files[0].parent}. Delete those, or this file"
             )

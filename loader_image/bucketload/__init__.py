@@ -1,1 +1,1 @@
-"""Load the files in an S3 path into a PostgreSQL table, exactly once."""
+"""Load the files in an S3 path into a warehouse's table, exactly once. CONTRIBUTING.md has a map and a glossary."""

@@ -6,9 +6,9 @@ import os
 import pytest
 from botocore.httpsession import URLLib3Session
 
-from bucketload.source import Source
-from bucketload_airflow.connections import AwsAccess, Connections
+from bucketload.config import Source
 from bucketload_airflow.events import _Queue
+from bucketload_airflow.settings.connections import AwsAccess, Connections
 
 STORE, OTHER = "http://127.0.0.1:9000", "http://127.0.0.1:9324"
 AT_AWS = "https://sqs.eu-west-1.amazonaws.com"

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload.warehouse.operations import Pick
-from bucketload_airflow import reloads
-from bucketload_airflow.form import Form
+from bucketload.ledger.picks import Pick
+from bucketload_airflow.dag import reloads
+from bucketload_airflow.dag.form import Form
 
 NOON = datetime(2030, 1, 2, 12, tzinfo=UTC)
 
@@ -45,7 +45,7 @@ def test_a_new_sources_dry_run_leaves_no_trace(landing):
     landing.put("a.csv", "id,name\n1,a\n")
     landing.put("notes.unknown", "hello")
 
-    counts = reloads.rehearse(landing.source, Pick(), landing.warehouse, landing.s3)
+    counts = reloads.rehearse(landing.source, Pick(), landing.ledger, landing.s3)
 
     assert counts == {"would_load": 1, "would_reload": 0}
     assert landing.sql("select id from bucketload.targets where table_name = %s", landing.table) == []
@@ -56,21 +56,21 @@ def test_a_dry_run_counts_files_left_pending_but_not_held_ones(landing):
     landing.put("pending.csv", "id,name\n2,b\n")
     landing.plan()
 
-    assert reloads.rehearse(landing.source, None, landing.warehouse, landing.s3)["would_load"] == 1
+    assert reloads.rehearse(landing.source, None, landing.ledger, landing.s3)["would_load"] == 1
 
 
 def test_a_reload_that_matches_nothing_fails(landing):
     landing.load({"a.csv": "id,name\n1,a\n"})
 
     with pytest.raises(ConfigError, match="nothing to reload"):
-        reloads.request(landing.source, Pick(patterns=["b*"]), "admin", "run", landing.warehouse)
+        reloads.request(landing.source, Pick(patterns=["b*"]), "admin", "run", landing.ledger)
 
 
 def test_a_star_refills_a_dropped_table(landing):
     landing.load({"a.csv": "id,name\n1,a\n"})
     landing.sql("drop table {table}")
 
-    reloads.request(landing.source, Form.of({"reload": ["*"]}).to_reload(), "admin", "run", landing.warehouse)
+    reloads.request(landing.source, Form.of({"reload": ["*"]}).to_reload(), "admin", "run", landing.ledger)
     landing.load()
 
     assert landing.rows() == [(1, "a")]

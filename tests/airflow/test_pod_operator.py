@@ -9,8 +9,8 @@ from airflow.providers.cncf.kubernetes.operators.pod import KubernetesPodOperato
 from airflow.sdk.exceptions import AirflowException, AirflowFailException
 from kubernetes.client import ApiClient, V1Pod
 
+from bucketload.config import Source
 from bucketload.errors import ConfigError
-from bucketload.source import Source
 from bucketload_airflow.operators.pod import LoadBatchPodOperator, loader_failure
 from bucketload_airflow.operators.pod_secret import owned_secret
 from bucketload_airflow.settings import Settings

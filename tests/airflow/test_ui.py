@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from bucketload.warehouse import browsing
+from bucketload.ledger import browsing
 from sandbox.processes import free_port
 from tests.airflow.ui_server import UiServer, form_token
 from tests.landing import Landing
@@ -325,5 +325,5 @@ def test_files_are_searched_filtered_and_paged(viewer, sources, monkeypatch):
         assert "not valid" in text_of(search(**nonsense), 400)
 
     monkeypatch.setattr(browsing, "RECENT_ENTRIES", 5)
-    old = landing.warehouse.run(browsing.find, browsing.Search(["many"], text="day_0"), 3)
+    old = landing.ledger.run(browsing.find, browsing.Search(["many"], text="day_0"), 3)
     assert [file.uri for file in old] == [landing.uri(f"day_0{number}.csv") for number in (9, 8, 7)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psycopg
 
-from bucketload.warehouse import Warehouse
+from bucketload.ledger.connection import Ledger
 from sandbox.postgres import Postgres
 from tests.airflow.ui_server import UiServer
 
@@ -23,10 +23,10 @@ LEDGER = f"""
     insert into bucketload.objects (id, target_id, uri) overriding system value
     select n, source + 1, format('s3://landing/s%s/%s/export-%s.csv', source, at::date, n) from made;
     insert into bucketload.entries (object_id, target_id, source, etag, size, modified_at, seen_at, settled_at, state,
-                                    sha256, rows, config_digest)
+                                    sha256, rows, is_open)
     select n, source + 1, 's' || source, md5(n::text), 50000, at, at, at, state::bucketload.state,
            sha256(n::text::bytea), case when state = 'held' then 0 else n % 997 end,
-           case when state = 'held' then 'digest' end
+           state = 'held'
     from made
 """
 PAGES = {
@@ -52,7 +52,7 @@ def main():
         for number in range(SOURCES):
             (sources / f"s{number}.yaml").write_text(f"path: s3://landing/s{number}/")
         url = postgres.create_database("warehouse")
-        with Warehouse(url), psycopg.connect(url, autocommit=True) as connection:
+        with Ledger(url), psycopg.connect(url, autocommit=True) as connection:
             connection.execute(LEDGER)
             connection.execute("vacuum analyze")
         environment = {"BUCKETLOAD_SOURCES_DIR": str(sources), "BUCKETLOAD_WAREHOUSE_URL": url}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from bucketload.warehouse import Warehouse
+from bucketload.ledger.connection import Ledger
 from sandbox.postgres import Postgres
 from sandbox.s3 import MotoServer
 from tests.benchmarks.orders import as_csv, checksum, orders
@@ -23,8 +23,8 @@ import sys
 from bucketload.plan import plan_run
 from bucketload.s3 import S3
 from bucketload.source import read_source
-from bucketload.warehouse import Warehouse
-with Warehouse() as warehouse:
+from bucketload.ledger.connection import Ledger
+with Ledger() as warehouse:
     plan_run(read_source(sys.argv[1]), warehouse, S3(), "benchmark")
 """
 
@@ -132,7 +132,7 @@ def planning(rig, _):
         for known in (100_000, 1_000_000):
             bucket, work = f"n{known + 10}", f"planning, {known:,} known and 10 new"
             rig.empty_warehouse()
-            with Warehouse(rig.url):
+            with Ledger(rig.url):
                 rig.sql(f"""
                     insert into bucketload.targets (table_name) values ('raw.orders');
                     insert into bucketload.objects (target_id, uri, etag)

@@ -5,8 +5,10 @@ import signal
 
 from botocore.config import Config
 
-from bucketload import readers, retrying, s3
-from bucketload.warehouse import ledger
+from bucketload.errors import retrying
+from bucketload.formats import reading
+from bucketload.ledger import locks
+from bucketload.storage import s3
 
 
 def hurry():
@@ -18,16 +20,16 @@ def hurry():
 
 def remove_the_guard():
     """Commit without locking the files or asking whether they are still pending."""
-    ledger.claim = lambda transaction, entry_ids, digest: set(entry_ids)
+    locks.claim = lambda transaction, entry_ids, digest: set(entry_ids)
 
 
 def die_on_reading_the_killer():
     """As the kernel ends a process that runs out of memory."""
-    read = readers.read
+    read = reading.read_file
 
     def read_or_die(file, uri, *others):
         if "killer" in uri:
             os.kill(os.getpid(), signal.SIGKILL)
         return read(file, uri, *others)
 
-    readers.read = read_or_die
+    reading.read_file = read_or_die

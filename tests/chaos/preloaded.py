@@ -7,8 +7,8 @@ import botocore.session
 import pytest  # noqa: F401  # Each child imports the parent's main script, which imports this.
 
 import bucketload.cli
-import bucketload.load
-import bucketload.plan  # noqa: F401
+import bucketload.pipeline.load
+import bucketload.pipeline.plan  # noqa: F401
 
 # Otherwise every process would parse S3's service description again.
 botocore.session.create_loader = cache(botocore.session.create_loader)

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from bucketload.load import MAX_STARTS
+from bucketload.pipeline.load import MAX_ATTEMPTS
 from sandbox.postgres_proxy import Moment
 from sandbox.s3_proxy import S3Proxy
 from tests.chaos.gate import Gate
@@ -26,10 +26,10 @@ def test_file_that_keeps_killing_its_loader_is_held_and_the_others_load(landing,
     (batch,) = landing.plan()
 
     exit_codes = []
-    for _ in range(MAX_STARTS + 1):
+    for _ in range(MAX_ATTEMPTS + 1):
         with launch(landing, "load-batch", batch.id, patches=[die_on_reading_the_killer]) as loader:
             exit_codes.append(loader.wait())
-    assert exit_codes == [-signal.SIGKILL] * MAX_STARTS + [65]
+    assert exit_codes == [-signal.SIGKILL] * MAX_ATTEMPTS + [65]
     assert "the loader died 4 times" in landing.held("2 killer.csv")
     assert sorted(landing.column("id")) == [0, 1, 3]
 
@@ -43,9 +43,9 @@ def test_twins_that_start_together_count_as_one_attempt(landing):
     (batch,) = landing.plan()
     with ExitStack() as stack:
         gates = [
-            stack.enter_context(Gate(landing.url, Moment.COMMIT, Moment.BEGIN)) for _ in range(MAX_STARTS)
+            stack.enter_context(Gate(landing.url, Moment.COMMIT, Moment.BEGIN)) for _ in range(MAX_ATTEMPTS)
         ]
-        downloading = threading.Barrier(MAX_STARTS)
+        downloading = threading.Barrier(MAX_ATTEMPTS)
 
         def wait_for_the_others(request):
             downloading.wait(120)

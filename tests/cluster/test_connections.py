@@ -6,8 +6,8 @@ The operator's steps run in this process, which spares the cluster a second Airf
 import json
 import os
 
-from bucketload.plan import plan_run
-from bucketload.source import Source
+from bucketload.config import Source
+from bucketload.pipeline.plan import plan_run
 from sandbox.processes import wait_until
 
 LOADER_IMAGE = "localhost/bucketload-loader:dev"
@@ -51,7 +51,7 @@ def test_a_default_pod_loads_with_a_secret_that_is_deleted_with_it(
     small = {"resources": {"requests": {"cpu": "50m"}}}
     source = Source(name=landing.name, path=f"s3://{landing.name}/", pod=small)
     landing.drop({"a.csv": b"id,name\n1,a\n2,b\n"})
-    with settings.connections.warehouse() as ledger:
+    with settings.connections.ledger() as ledger:
         (batch,) = plan_run(source, ledger, settings.connections.s3(), run_key=landing.name)
     operator = LoadBatchPodOperator(
         task_id="load", batch={"id": batch.id, "label": batch.label}, source=source, settings=settings

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 import psycopg
 import pytest
 
-from bucketload.warehouse import Warehouse
+from bucketload.ledger.connection import Ledger
 from sandbox import pgbouncer
 from sandbox.postgres_proxy import Moment
 from sandbox.processes import wait_until
@@ -29,8 +29,8 @@ def loaders_url(request, shared_database):
 @pytest.fixture
 def landing(landing, loaders_url):
     """The test's own queries still go straight to PostgreSQL."""
-    landing.warehouse.close()
-    landing.url, landing.warehouse = loaders_url, Warehouse(loaders_url)
+    landing.ledger.close()
+    landing.url, landing.ledger = loaders_url, Ledger(loaders_url)
     return landing
 
 

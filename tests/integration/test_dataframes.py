@@ -7,7 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from bucketload.warehouse import operations, reloading
+from bucketload.pipeline import operations, reloading
 from tests.files import parquet
 from tests.parquet_files import INT96, from_java, spark_schema
 

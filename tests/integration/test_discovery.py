@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload.plan import plan_run
-from bucketload.warehouse import Warehouse
+from bucketload.ledger.connection import Ledger
+from bucketload.pipeline.plan import plan_run
 from tests.files import parquet
 
 
@@ -49,7 +49,10 @@ def test_corrected_file_replaces_its_own_rows(landing):
 
 def test_rows_are_replaced_wherever_they_have_moved(landing):
     landing.load({"a.csv": "id\n1\n2\n"})
-    landing.sql("update bucketload.entries set pages = '[90000,90001]' where source = %s", landing.name)
+    landing.sql(
+        "update bucketload.page_hints set pages = '[90000,90001]' where file_id = %s",
+        landing.entry("a.csv").id,
+    )
     landing.load({"a.csv": "id\n3\n"})
     assert landing.column("id") == [3]
 
@@ -245,5 +248,5 @@ def test_recent_folders_are_listed_often_and_the_rest_in_time(landing):
 
 def test_planning_writes_nothing_when_nothing_has_changed(landing):
     landing.load({"a.csv": "id\n1\n", "held.csv": "id\nx,y\n", "notes.pdf": "?"})
-    with Warehouse(f"{landing.url}?options=-cdefault_transaction_read_only%3Don") as read_only:
+    with Ledger(f"{landing.url}?options=-cdefault_transaction_read_only%3Don") as read_only:
         assert plan_run(landing.source, read_only, landing.s3, "quiet") == []

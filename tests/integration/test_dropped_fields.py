@@ -5,7 +5,7 @@ import json
 import pytest
 
 from bucketload.errors import Refused
-from bucketload.warehouse import kept
+from bucketload.pipeline import restoring
 from tests.files import parquet
 
 IP = "10.9.8.7"
@@ -57,7 +57,7 @@ def test_restore_brings_back_only_rows_without_it(landing, name):
     landing.configure(columns={name: DROP})
     landing.load({"a.jsonl": f'{{"id": 2, "context": {CONTEXT}}}'})
     with pytest.raises(Refused, match="now drops"):
-        landing.act(kept.restore, "a.jsonl")
+        landing.act(restoring.restore, "a.jsonl")
     landing.load({"a.jsonl": f'{{"id": 3, "context": {CONTEXT}}}'})
-    landing.act(kept.restore, "a.jsonl")
+    landing.act(restoring.restore, "a.jsonl")
     assert landing.column("id") == [2]

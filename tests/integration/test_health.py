@@ -1,14 +1,14 @@
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from bucketload.health import health_of
-from bucketload.warehouse import reloading
-from bucketload.warehouse.operations import Pick
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import reloading
+from bucketload.reporting.health import health_of
 from sandbox.processes import free_port, is_listening, wait_until
 
 
 def health(landing):
-    (only,) = health_of([landing.source], landing.warehouse)
+    (only,) = health_of([landing.source], landing.ledger)
     return only
 
 
@@ -26,7 +26,7 @@ def test_source_is_late_until_a_new_file_loads(landing):
     landing.sql(
         "update bucketload.entries set settled_at = now() - '25h'::interval where source = %s", landing.name
     )
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.ledger.run(reloading.reload, landing.source, Pick(), "me")
     landing.load()
     assert health(landing).late
     assert health(landing).last_load

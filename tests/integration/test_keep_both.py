@@ -2,8 +2,8 @@
 
 import pytest
 
-from bucketload.warehouse import reloading
-from bucketload.warehouse.operations import Pick
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import reloading
 
 
 @pytest.fixture
@@ -48,7 +48,7 @@ def test_reload_replaces_each_versions_own_rows(versioned):
     send(versioned, 1, 2)
     versioned.load()
     for _ in range(2):
-        versioned.warehouse.run(reloading.reload, versioned.source, Pick(), "me")
+        versioned.ledger.run(reloading.reload, versioned.source, Pick(), "me")
     send(versioned, 1)
     versioned.load()
     assert sorted(versioned.column("n")) == [1, 1, 2]

@@ -11,16 +11,16 @@ import psycopg
 import pytest
 
 import bucketload
-from bucketload.columns.names import RESERVED
 from bucketload.errors import ConfigError, TransientError
-from bucketload.plan import update_batch
-from bucketload.warehouse import kept, loading, operations, reloading
+from bucketload.pipeline import operations, reloading, restoring
+from bucketload.pipeline.plan import update_batch
+from bucketload.schema.names import RESERVED
 from tests.landing import Landing
 
 
 def words_in_our_sql(landing):
     """Every word of the code that speaks to PostgreSQL, and so every alias, and each of its keywords."""
-    folder = Path(bucketload.__file__).parent / "warehouse"
+    folder = Path(bucketload.__file__).parent / "destinations" / "postgres"
     queries = (
         it for file in folder.rglob("*.py") for it in re.findall(r'(?s)""".*?"""|"[^"\n]*"', file.read_text())
     )
@@ -58,7 +58,7 @@ def test_every_operation_with_columns_named_after_our_aliases_and_every_keyword(
     assert landing.load().rows == 26
     assert landing.sql("select count(*), max(value)::text from {table}") == [(26, "5.75")]
     if mode == "append":
-        landing.act(kept.restore, "a.csv")
+        landing.act(restoring.restore, "a.csv")
         assert max(landing.column("id")) == 30
 
 
@@ -71,16 +71,13 @@ def test_column_with_a_percent_sign_in_a_table_called_excluded(landing, mode):
     landing.configure(table=landing.table, **mode)
     for value in (1, 2):
         landing.load({"a.csv": "id,Off %,x\n" + "".join(f"{id},{value * id},x\n" for id in range(20))})
-    landing.act(reloading.reload if mode else kept.restore, "a.csv")
+    landing.act(reloading.reload if mode else restoring.restore, "a.csv")
     landing.load()
     assert max(landing.column('"Off %"')) == (38 if mode else 19)
 
 
 def test_rereading_a_file_for_a_changing_table_ends(landing, monkeypatch):
-    def always_changed(*_):
-        raise loading.TableChanged
-
-    monkeypatch.setattr(loading, "fit_table", always_changed)
+    monkeypatch.setattr("bucketload.pipeline.schema_changes.add_columns", lambda *_: False)
     with pytest.raises(TransientError, match="keep changing"):
         landing.load({"a.csv": "id\n1\n"})
 
@@ -114,8 +111,8 @@ def test_publication_of_all_tables(postgres, moto, tmp_path):
         landing.configure(max_rejects=1)
         for value in (1, 2):
             landing.load({"a.csv": f"n\n{value}\n3,4\n"})
-        landing.act(kept.restore, "a.csv")
-        assert landing.warehouse.run(kept.prune, None, timedelta()) == (1, 2)
+        landing.act(restoring.restore, "a.csv")
+        assert landing.ledger.run(restoring.prune, None, timedelta()) == (1, 2)
         assert landing.column("n") == [1]
 
         landing.sql("alter table {table} replica identity default")
@@ -209,7 +206,7 @@ def test_and_does_so_under_the_source_as_it_is_now(landing):
     assert landing.load_batch(batch).held_files == 3
     landing.act(operations.skip, "skipped.csv")
     landing.configure(exclude=["stray.csv"])
-    update_batch(batch.id, landing.source, landing.warehouse, landing.s3)
+    update_batch(batch.id, landing.source, landing.ledger, landing.s3)
     assert (landing.load_batch(batch).exit_code, landing.column("n"), landing.plan()) == (0, ["x"], [])
 
 

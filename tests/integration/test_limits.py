@@ -9,9 +9,8 @@ import sys
 import pyarrow as pa
 import pytest
 
-from bucketload import environment
 from bucketload.errors import BadFile
-from bucketload.scratch import check_room
+from bucketload.storage.scratch import check_room
 from tests.files import parquet, workbook, zipped
 
 MB = 1 << 20
@@ -83,7 +82,7 @@ def test_file_too_large_for_the_scratch_disk(landing):
 def test_more_connections_leave_each_file_less_of_the_scratch_disk(monkeypatch):
     monkeypatch.setenv("BUCKETLOAD_SCRATCH_MB", "90")
     check_room(17_000_000)
-    monkeypatch.setattr(environment, "connections", lambda: 4)
+    monkeypatch.setattr("bucketload.config.settings.LoaderSettings.threads", 4)
     with pytest.raises(BadFile, match="more than 10 MB"):
         check_room(17_000_000)
 

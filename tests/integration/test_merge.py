@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload.load import load_batch
-from bucketload.warehouse import Warehouse, reloading
-from bucketload.warehouse.operations import Pick
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import reloading
+from bucketload.pipeline.load import load_batch
 
 CHANGES = {"mode": "merge", "merge_key": "id", "order_by": "seq", "delete_when": {"op": "D"}}
 
@@ -65,7 +66,7 @@ def test_parallel_loaders_with_keys_in_opposite_orders(landing, caplog):
         landing.put(f"{seq}.csv", "id,seq\n" + "".join(f"{id},{seq}\n" for id in range(2000)[:: (-1) ** seq]))
 
     def load(batch):
-        with Warehouse(landing.url) as warehouse:
+        with Ledger(landing.url) as warehouse:
             return load_batch(batch.id, warehouse, landing.s3).exit_code
 
     with ThreadPoolExecutor(6) as pool:
@@ -86,7 +87,7 @@ def test_another_rule_is_refused_until_the_table_is_built_again(landing, setting
     with pytest.raises(ConfigError, match=r"cannot change.*reload SOURCE.yaml --all"):
         landing.plan()
     landing.sql("truncate {table}")
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.ledger.run(reloading.reload, landing.source, Pick(), "me")
     landing.load()
     assert sorted(landing.column("seq")) == ([1] if settings.get("order_by") == [] else [1, 2])
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from bucketload.warehouse import kept, operations, reloading
-from bucketload.warehouse.operations import Pick
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import operations, reloading, restoring
 from tests.files import parquet
 
 
@@ -48,17 +48,17 @@ def test_reload_reads_files_again_under_the_present_settings(landing):
 
 def test_reload_of_everything_leaves_skipped_and_duplicate_files_alone(landing):
     landing.load({"a.csv": "n\n1\n", "a (1).csv": "n\n1\n", "bad.csv": "n\n2\n3,4\n"})
-    landing.warehouse.run(operations.skip, landing.source, Pick(patterns=["bad.csv"]), "me")
+    landing.ledger.run(operations.skip, landing.source, Pick(patterns=["bad.csv"]), "me")
     landing.configure(max_rejects=1)
     for _ in range(2):
-        landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+        landing.ledger.run(reloading.reload, landing.source, Pick(), "me")
     landing.load()
     assert landing.column("n") == [1]
 
 
 def test_reload_is_not_lost_when_a_new_etag_overtakes_it(landing):
     landing.load({"a.csv": "n\n1\n"})
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.ledger.run(reloading.reload, landing.source, Pick(), "me")
     landing.sql("update bucketload.objects set etag = 'other' where uri = %s", landing.uri("a.csv"))
     assert landing.load().rows == 1
     assert landing.column("n") == [1]
@@ -120,7 +120,7 @@ def test_restore_brings_back_what_was_replaced_last(landing):
     landing.load({"a.csv": "n\n1\n"})
     for mistake in (2, 3):
         landing.load({"a.csv": f"n\n{mistake}\n"})
-        landing.warehouse.run(kept.restore, landing.source, Pick(patterns=["a.csv"]), "me")
+        landing.ledger.run(restoring.restore, landing.source, Pick(patterns=["a.csv"]), "me")
         assert landing.column("n") == [1]
 
 
@@ -128,6 +128,6 @@ def test_accepted_duplicate_loads_and_does_not_displace_its_original(landing):
     landing.load({"a.csv": "n\n1\n", "copy.csv": "n\n1\n"})
     assert run(landing, "accept", "copy.csv").returncode == 0
     for _ in range(2):
-        landing.warehouse.run(reloading.reload, landing.source, Pick(patterns=["a.csv"]), "me")
+        landing.ledger.run(reloading.reload, landing.source, Pick(patterns=["a.csv"]), "me")
         assert landing.load().exit_code == 0
     assert landing.column("n") == [1, 1]

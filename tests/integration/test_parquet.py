@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from bucketload.readers.parquet import footer, plan
+from bucketload.formats.parquet import footer, plan
 from tests import parquet_files as files
 from tests.files import parquet
 from tests.integration.test_limits import MOST_MEMORY_MB, load_measured

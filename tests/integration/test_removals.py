@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from bucketload.config import read_source
 from bucketload.errors import ConfigError
-from bucketload.health import health_of
-from bucketload.source import read_source
-from bucketload.warehouse import kept, operations, reloading
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import operations, reloading, restoring
+from bucketload.reporting.health import health_of
 
 MERGE = {"mode": "merge", "merge_key": "id"}
 
@@ -281,7 +282,7 @@ def test_misspelt_deletion_column_is_flagged_and_can_be_corrected(landing):
     warning = "no file has had the `delete_when` column opp"
     assert warning in summary.lines()[-1]
     assert warning in landing.command("status", landing.name).stdout
-    assert warning in health_of([landing.source], landing.warehouse)[0].concerns[0]
+    assert warning in health_of([landing.source], landing.ledger)[0].concerns[0]
 
     landing.configure(**MERGE, delete_when={"op": "D"})
     summary = landing.load()
@@ -418,11 +419,11 @@ def test_reload_never_brings_in_another_version(landing, other):
     good = landing.entry("a.csv").id
     landing.load({"a.csv": "n\n2\n" if other == "undone" else "n\n2\n3,4\n"})
     if other != "held":
-        landing.act(kept.restore if other == "undone" else operations.skip, "a.csv")
+        landing.act(restoring.restore if other == "undone" else operations.skip, "a.csv")
         landing.configure(max_rejects=1)
     for pick in ({"ids": [good]}, {"patterns": ["a.csv"]})[: 1 if other == "held" else 2]:
         with pytest.raises(ConfigError, match=f"another version.*file {landing.entry('a.csv').id}"):
-            landing.warehouse.run(reloading.reload, landing.source, operations.Pick(**pick), "me")
+            landing.ledger.run(reloading.reload, landing.source, Pick(**pick), "me")
     everything = landing.command("reload", landing.source_file, "--all")
     assert other == "held" or f"left {landing.uri('a.csv')} as it is" in everything.stdout
     assert sorted(landing.column("n")) == [1, 5]
@@ -433,5 +434,5 @@ def test_restore_after_a_reload_brings_back_other_bytes(landing):
         landing.load({"a.csv": f"n\n{value}\n"})
     landing.act(reloading.reload, "a.csv")
     landing.load()
-    landing.act(kept.restore, "a.csv")
+    landing.act(restoring.restore, "a.csv")
     assert landing.column("n") == [1]

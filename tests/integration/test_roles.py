@@ -9,7 +9,7 @@ import httpx
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload.s3 import S3
+from bucketload.storage.s3 import S3
 from sandbox.s3 import MotoServer
 from tests.landing import Landing
 

@@ -9,8 +9,8 @@ from unittest import mock
 import pytest
 from botocore.config import Config
 
-from bucketload import retrying, s3
-from bucketload.errors import ConfigError, TransientError
+from bucketload.errors import ConfigError, TransientError, retrying
+from bucketload.storage import s3
 from sandbox import seaweedfs
 from sandbox.processes import free_port
 from sandbox.s3_proxy import Break, Refusal, S3Proxy

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
-from bucketload.warehouse import operations, reloading
-from bucketload.warehouse.operations import Pick
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import operations, reloading
 from tests.files import parquet
 
 
@@ -51,7 +51,7 @@ def test_small_delivery_is_held_until_it_is_accepted(landing, rows):
     landing.load({"2.csv": dump(2, rows)})
     assert "accept it" in landing.held("2.csv")
     assert landing.column("v") == [1] * 4
-    landing.warehouse.run(operations.accept, landing.source, Pick(patterns=["2.csv"]), "me")
+    landing.ledger.run(operations.accept, landing.source, Pick(patterns=["2.csv"]), "me")
     assert landing.load().rows_changed
     assert landing.column("v") == [2] * rows
     assert landing.load({"3.csv": dump(3)}).rows == 4
@@ -98,6 +98,6 @@ def test_rebuilding_in_another_mode_reads_the_replaced_deliveries_too(landing):
     landing.load({"1.csv": dump(1, 1), "2.csv": dump(2, 1)})
     landing.configure()
     landing.sql("drop table {table}")
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.ledger.run(reloading.reload, landing.source, Pick(), "me")
     landing.load()
     assert sorted(landing.column("v")) == [1, 2]

@@ -7,7 +7,8 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from bucketload.warehouse import Warehouse, kept, loading, operations, reloading
+from bucketload.ledger.connection import Ledger
+from bucketload.pipeline import commit, operations, reloading, restoring
 from tests.files import parquet
 
 
@@ -117,7 +118,7 @@ def test_restore_after_a_timezone_was_added(landing):
     landing.load({"a.csv": "at\n2031-07-03 10:00\n"})
     landing.configure(timezone="Europe/Berlin")
     landing.load({"b.csv": "at\n2031-07-02 10:00\n"})
-    landing.act(kept.restore, "a.csv")
+    landing.act(restoring.restore, "a.csv")
     assert landing.column("at::text")[0] == "2031-07-01 08:00:00+00"
 
 
@@ -127,15 +128,15 @@ def test_of_two_loaders_that_find_opposite_spellings_only_one_commits(landing, m
     landing.put("us.csv", "d\n03/25/2031\n03/04/2031\n")
     landing.put("eu.csv", "d\n25/03/2031\n03/04/2031\n")
     first, second = landing.plan()
-    commit = loading.commit
+    real_commit = commit.commit
 
     def let_the_other_in(*arguments):
-        monkeypatch.setattr(loading, "commit", commit)
-        with Warehouse(landing.url) as landing.warehouse:
+        monkeypatch.setattr(commit, "commit", real_commit)
+        with Ledger(landing.url) as landing.ledger:
             landing.load_batch(second)
-        return commit(*arguments)
+        return real_commit(*arguments)
 
-    monkeypatch.setattr(loading, "commit", let_the_other_in)
+    monkeypatch.setattr(commit, "commit", let_the_other_in)
     assert landing.load_batch(first).held_files == 1
     assert len(landing.rows()) == 3
 

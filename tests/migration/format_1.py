@@ -11,7 +11,8 @@ import tempfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from bucketload.warehouse import operations
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import operations
 from sandbox.postgres import Postgres, find_programs
 from sandbox.s3 import MotoServer
 from tests.landing import Landing
@@ -74,7 +75,7 @@ def fill(url, server, folder):
         for landing in opened.values():
             deliver(landing, landing.load)
         orders = opened["orders"]
-        orders.warehouse.run(operations.skip, orders.source, operations.Pick(patterns=["skipped.csv"]), "me")
+        orders.ledger.run(operations.skip, orders.source, Pick(patterns=["skipped.csv"]), "me")
         deliver_planned(orders)
         orders.plan("left over")
 

@@ -12,15 +12,16 @@ import psycopg
 import pytest
 
 from bucketload.errors import TransientError
-from bucketload.warehouse import Warehouse, kept, operations
-from bucketload.warehouse.migrate import migrations
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.migrate import migrations
+from bucketload.pipeline import operations, restoring
 from tests.migration import format_1
 
 VIEWS = ("files", "rejects", "replaced_rows")
 
 
 def open_ledger(url):
-    with Warehouse(url):
+    with Ledger(url):
         pass
 
 
@@ -93,7 +94,7 @@ def test_after_the_upgrade_only_the_planned_batch_loads(sources):
 
 def test_what_the_release_stored_goes_on_working(sources):
     orders, customers, products, events = sources.values()
-    orders.act(kept.restore, "a.csv")
+    orders.act(restoring.restore, "a.csv")
     assert orders.sql("select amount from {table} where id = 1") == [(Decimal("1.50"),)]
     assert orders.act(operations.accept, "ragged.csv") == []
     orders.act(operations.accept, "copy.csv")
@@ -139,7 +140,7 @@ def test_loader_stops_with_75_at_a_later_ledger_even_in_mid_batch(sources, monke
     assert (result.returncode, len(result.stderr.splitlines())) == (75, 1)
     assert "upgraded to format 999" in result.stderr
 
-    monkeypatch.setattr("bucketload.retrying.PAUSES", ())
+    monkeypatch.setattr("bucketload.errors.retrying.PAUSES", ())
     with pytest.raises(TransientError, match="the ledger has been upgraded"):
         orders.load_batch(batch)  # It connected before the upgrade.
     assert (orders.entry("planned.csv").state, orders.column("id")) == ("pending", [3, 1, 2])

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bucketload.batching import FILE_COST, MB, divide
-from bucketload.source import Batching
+from bucketload.config import Batching
+from bucketload.pipeline.batching import FILE_COST, MB, divide
 
 costs = st.lists(st.integers(FILE_COST, 20_000 * MB), max_size=60)
 limits = st.builds(Batching, max_files=st.integers(1, 100), min_mb=st.integers(1, 1000))

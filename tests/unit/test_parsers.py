@@ -7,10 +7,11 @@ from unittest import mock
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bucketload.config import Source
 from bucketload.errors import BadFile
-from bucketload.readers import csv, read
-from bucketload.readers import json as json_reader
-from bucketload.source import Source
+from bucketload.formats import csv
+from bucketload.formats import json as json_reader
+from bucketload.formats.reading import read_file
 
 DIALECT = {"delimiter": ",", "header": True, "skip_rows": 0, "skip_footer": 0, "quote": '"'}
 
@@ -29,7 +30,7 @@ def rows_of(text, key, block_bytes, **dialect):
                     if cells.shown(index) is not None
                 },
             )
-            for chunk in read(io.BytesIO(text.encode()), key, source, block_bytes)
+            for chunk in read_file(io.BytesIO(text.encode()), key, source, block_bytes)
             for index in range(chunk.size)
         ]
     except BadFile as error:
@@ -133,7 +134,7 @@ def with_json(text, block_bytes):
                     if (value := cells.json()[index].as_py()) or index in chunk.cell_faults[header]
                 ),
             ]
-            for chunk in read(io.BytesIO(text.encode()), "a.json", source, block_bytes)
+            for chunk in read_file(io.BytesIO(text.encode()), "a.json", source, block_bytes)
             for index in range(chunk.size)
         ]
     except BadFile as error:

@@ -1,7 +1,7 @@
 import pytest
 
+from bucketload.config import read_source
 from bucketload.errors import ConfigError
-from bucketload.source import read_source
 
 
 @pytest.fixture

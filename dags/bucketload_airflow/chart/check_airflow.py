@@ -13,9 +13,10 @@ from airflow.models.dag import DagModel
 from airflow.models.pool import Pool
 from airflow.utils.session import create_session
 
-from bucketload.errors import ConfigError, TransientError, plural
-from bucketload.s3 import S3
-from bucketload.source import read_source
+from bucketload.config import read_source
+from bucketload.errors import ConfigError, TransientError
+from bucketload.errors.wording import plural
+from bucketload.storage.s3 import S3
 from bucketload_airflow.chart.checks import (
     SOURCES_DIR,
     Check,
@@ -23,7 +24,7 @@ from bucketload_airflow.chart.checks import (
     report,
     source_files,
 )
-from bucketload_airflow.dag import DAG_ID_PREFIX
+from bucketload_airflow.dag.build import DAG_ID_PREFIX
 from bucketload_airflow.settings import Settings
 
 _SECONDS_TO_SETTLE = 180  # An upgrade's sources take up to two minutes to become DAGs.

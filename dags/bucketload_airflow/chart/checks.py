@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from bucketload.errors import BucketloadError, printable
-from bucketload.warehouse import Warehouse
+from bucketload.errors import BucketloadError
+from bucketload.errors.wording import printable
+from bucketload.ledger.connection import Ledger
 
 SOURCES_DIR = Path("/etc/bucketload/sources")
 
@@ -29,5 +30,5 @@ def source_files() -> list[Path]:
 
 
 def opens_warehouse() -> str:
-    with Warehouse():
+    with Ledger():
         return "logged in, and the ledger is up to date"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from bucketload.errors import plural
+from bucketload.errors.wording import plural
 
 _SECONDS_A_DAY = 24 * 60 * 60
 

@@ -10,12 +10,12 @@ from typing import Any
 from airflow.providers.standard.hooks.subprocess import SubprocessHook
 from airflow.sdk import BaseOperator, Context
 
-from bucketload.source import Source
-from bucketload_airflow.connections import Connections
-from bucketload_airflow.failures import loader_errors_as_task_failures, task_failure
-from bucketload_airflow.links import file_pages
+from bucketload.config import Source
 from bucketload_airflow.operators import BatchRef
+from bucketload_airflow.operators.failures import loader_errors_as_task_failures, task_failure
+from bucketload_airflow.operators.links import file_pages
 from bucketload_airflow.operators.new_try import use_present_settings
+from bucketload_airflow.settings.connections import Connections
 
 
 class LoadBatchLocalOperator(BaseOperator):

@@ -16,11 +16,11 @@ from airflow.sdk.exceptions import AirflowException
 from kubernetes.client import V1EnvVar, V1Pod
 from kubernetes.client.exceptions import ApiException
 
+from bucketload.config import Source
 from bucketload.errors import BucketloadError
-from bucketload.source import Source
-from bucketload_airflow.failures import loader_errors_as_task_failures, task_failure
-from bucketload_airflow.links import file_pages
 from bucketload_airflow.operators import TIME_LIMIT, BatchRef
+from bucketload_airflow.operators.failures import loader_errors_as_task_failures, task_failure
+from bucketload_airflow.operators.links import file_pages
 from bucketload_airflow.operators.new_try import use_present_settings
 from bucketload_airflow.operators.pod_secret import expect_secret, provide_secret
 from bucketload_airflow.operators.pod_spec import loader_pod

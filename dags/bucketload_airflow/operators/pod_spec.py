@@ -8,8 +8,8 @@ from kubernetes.client import V1Pod
 from kubernetes.utils import parse_quantity
 from pydantic import ValidationError
 
+from bucketload.config import Pod
 from bucketload.errors import ConfigError
-from bucketload.source import Pod
 from bucketload_airflow.settings import Settings
 
 Manifest = dict[str, Any]

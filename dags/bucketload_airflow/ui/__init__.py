@@ -1,1 +1,3 @@
 """The pages inside the Airflow UI."""
+
+URL_FOLDER = "bucketload"

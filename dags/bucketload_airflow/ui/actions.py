@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from bucketload.warehouse import operations, reloading
-from bucketload.warehouse.history import History
-from bucketload.warehouse.ledger import State
+from bucketload.ledger.history import History
+from bucketload.ledger.states import State
+from bucketload.pipeline import operations, reloading
 
 
 @dataclass(frozen=True)
@@ -24,27 +24,27 @@ class Action:
 ACTIONS = {
     "retry": Action(
         operations.retry,
-        states=("held",),
+        states=(State.HELD,),
         effect="Reads the file again, under the source's present settings.",
         done="Retry requested.",
         asks_first=False,
     ),
     "accept": Action(
         operations.accept,
-        states=("held",),
+        states=(State.HELD,),
         effect="Overrules this one doubt, for this version of the file. Anything else still holds it.",
         done="Accepted.",
         needs_a_doubt=True,
     ),
     "skip": Action(
         operations.skip,
-        states=("held", "pending"),
+        states=(State.HELD, State.PENDING),
         effect="Gives up on this version: none of its rows will load. A new version still loads.",
         done="Skipped.",
     ),
     "reload": Action(
         reloading.reload,
-        states=("loaded", "ignored", "missing"),
+        states=(State.LOADED, State.IGNORED, State.MISSING),
         effect="Loads the file again from S3. Any rows it has now stay until the new ones take their place.",
         done="Reload requested.",
     ),

@@ -10,12 +10,15 @@ from fastapi.responses import RedirectResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
 
 from bucketload.errors import BucketloadError, Refused
-from bucketload.warehouse import Warehouse, browsing, history, operations
-from bucketload.warehouse.browsing import File
-from bucketload.warehouse.operations import Pick
+from bucketload.ledger import browsing, history
+from bucketload.ledger.browsing import FileRecord
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.picks import Pick
+from bucketload.ledger.states import State
+from bucketload.pipeline import operations
+from bucketload_airflow.dag.source_info import SourceInfo
 from bucketload_airflow.ui import csrf, runs, spreadsheet
 from bucketload_airflow.ui.actions import ACTIONS, Action
-from bucketload_airflow.ui.card import Card
 from bucketload_airflow.ui.catalog import Catalog, CatalogDep
 from bucketload_airflow.ui.listing import FiltersDep, Id, listing_of
 from bucketload_airflow.ui.overview import overview_of
@@ -33,36 +36,36 @@ def overview_page(catalog: CatalogDep, q: str = "", show: Literal["", "attention
         dag
         for dag in catalog.dags.values()
         if text
-        in (f"{dag.name} {dag.card.source.table} {dag.card.source.path}" if dag.card else dag.name).lower()
+        in (f"{dag.name} {dag.info.source.table} {dag.info.source.path}" if dag.info else dag.name).lower()
     ]
     return page("overview", overview=overview_of(dags, catalog), q=q, show=show)
 
 
 @app.get("/files")
 def files_page(catalog: CatalogDep, filters: FiltersDep) -> Response:
-    cards = [catalog.card(filters.dag_id)] if filters.dag_id else catalog.cards
-    return page("files", listing=listing_of(cards, filters), dags=catalog.dags.values())
+    infos = [catalog.info(filters.dag_id)] if filters.dag_id else catalog.infos
+    return page("files", listing=listing_of(infos, filters), dags=catalog.dags.values())
 
 
 @app.get("/dags/{dag_id}")
 def source_page(catalog: CatalogDep, dag_id: str, filters: FiltersDep) -> Response:
     dag = catalog.dag(dag_id)
     overview = overview_of([dag], catalog)
-    listing = listing_of([dag.card], filters) if dag.card and not overview.errors else None
+    listing = listing_of([dag.info], filters) if dag.info and not overview.errors else None
     return page("source", dag=dag, overview=overview, listing=listing, token=_token(catalog, dag_id))
 
 
 @app.get("/dags/{dag_id}/run")
 def run_page(catalog: CatalogDep, dag_id: str, filters: FiltersDep) -> Response:
-    return page("run", listing=listing_of([catalog.card(dag_id)], filters), dag=catalog.dag(dag_id))
+    return page("run", listing=listing_of([catalog.info(dag_id)], filters), dag=catalog.dag(dag_id))
 
 
 @app.get("/dags/{dag_id}/files/{file_id}")
 def file_page(catalog: CatalogDep, dag_id: str, file_id: Id, done: str = "") -> Response:
-    card = catalog.card(dag_id)
-    with card.connections.warehouse() as warehouse:
-        file = _file(warehouse, card, file_id)
-        known = warehouse.run(history.history_of, file, [it.source.name for it in catalog.cards])
+    info = catalog.info(dag_id)
+    with info.connections.ledger() as ledger:
+        file = _file(ledger, info, file_id)
+        known = ledger.run(history.history_of, file, [it.source.name for it in catalog.infos])
     return page(
         "file",
         dag=catalog.dag(dag_id),
@@ -76,33 +79,33 @@ def file_page(catalog: CatalogDep, dag_id: str, file_id: Id, done: str = "") -> 
 
 @app.get("/dags/{dag_id}/files/{file_id}/rejects.csv")
 def download_rejects(catalog: CatalogDep, dag_id: str, file_id: Id) -> Response:
-    card = catalog.card(dag_id)
-    with card.connections.warehouse() as warehouse:
-        spool = warehouse.run(spreadsheet.write_rejects, _file(warehouse, card, file_id).id)
-    disposition = {"Content-Disposition": f'attachment; filename="{card.source.name}-{file_id}-rejects.csv"'}
+    info = catalog.info(dag_id)
+    with info.connections.ledger() as ledger:
+        spool = ledger.run(spreadsheet.write_rejects, _file(ledger, info, file_id).id)
+    disposition = {"Content-Disposition": f'attachment; filename="{info.source.name}-{file_id}-rejects.csv"'}
     return StreamingResponse(spreadsheet.drain(spool), media_type="text/csv", headers=HEADERS | disposition)
 
 
 @app.post("/dags/{dag_id}/files/{file_id}/{name}", dependencies=[Depends(csrf.check)])
 def act_on_file(catalog: CatalogDep, dag_id: str, file_id: Id, name: str) -> Response:
-    card = _card_to_act_on(catalog, dag_id)
+    info = _info_to_act_on(catalog, dag_id)
     if name not in ACTIONS:
         raise HTTPException(404, "There is no such action.")
-    with card.connections.warehouse() as warehouse:
-        file = _file(warehouse, card, file_id)
+    with info.connections.ledger() as ledger:
+        file = _file(ledger, info, file_id)
         if file.state not in ACTIONS[name].states:
             raise HTTPException(409, f"The file is {file.state} by now, so nothing was changed.")
-        _act(ACTIONS[name], Pick(ids=[file.id]), warehouse, catalog, dag_id)
-        newest = warehouse.run(history.history_of, file, [card.source.name]).versions[0]
+        _act(ACTIONS[name], Pick(ids=[file.id]), ledger, catalog, dag_id)
+        newest = ledger.run(history.history_of, file, [info.source.name]).versions[0]
     # A reload makes a new entry, which is then the one to watch.
-    watched = newest if newest.state == "pending" else file
+    watched = newest if newest.state == State.PENDING else file
     return RedirectResponse(url("dags", dag_id, "files", watched.id, done=name), 303)
 
 
 @app.post("/dags/{dag_id}/retry", dependencies=[Depends(csrf.check)])
 def retry_all_held(catalog: CatalogDep, dag_id: str) -> Response:
-    with _card_to_act_on(catalog, dag_id).connections.warehouse() as warehouse:
-        _act(ACTIONS["retry"], Pick(), warehouse, catalog, dag_id)
+    with _info_to_act_on(catalog, dag_id).connections.ledger() as ledger:
+        _act(ACTIONS["retry"], Pick(), ledger, catalog, dag_id)
     return RedirectResponse(url("dags", dag_id), 303)
 
 
@@ -122,11 +125,11 @@ def explain_warehouse(_: Request, error: BucketloadError) -> Response:
     return page("unavailable", 503, error=error)
 
 
-def _file(warehouse: Warehouse, card: Card, file_id: int) -> File:
-    for file in warehouse.run(browsing.files, [file_id]):
-        if file.source == card.source.name:
+def _file(ledger: Ledger, info: SourceInfo, file_id: int) -> FileRecord:
+    for file in ledger.run(browsing.files, [file_id]):
+        if file.source == info.source.name:
             return file
-    raise HTTPException(404, f"The source {card.source.name} has no such file.")
+    raise HTTPException(404, f"The source {info.source.name} has no such file.")
 
 
 def _token(catalog: Catalog, dag_id: str) -> str | None:
@@ -134,17 +137,17 @@ def _token(catalog: Catalog, dag_id: str) -> str | None:
     return csrf.token_for(catalog.user) if catalog.may_act(dag_id) else None
 
 
-def _card_to_act_on(catalog: Catalog, dag_id: str) -> Card:
-    card = catalog.card(dag_id)
+def _info_to_act_on(catalog: Catalog, dag_id: str) -> SourceInfo:
+    info = catalog.info(dag_id)
     if not catalog.may_act(dag_id):
         raise HTTPException(403, "Only those who may trigger this DAG may change its files.")
-    return card
+    return info
 
 
-def _act(action: Action, pick: Pick, warehouse: Warehouse, catalog: Catalog, dag_id: str) -> None:
+def _act(action: Action, pick: Pick, ledger: Ledger, catalog: Catalog, dag_id: str) -> None:
     who = catalog.user.get_name()
     try:
-        changed = warehouse.run(operations.once(action.operation), catalog.card(dag_id).source, pick, who)
+        changed = operations.perform(ledger, action.operation, catalog.info(dag_id).source, pick, who)
     except Refused as error:
         raise HTTPException(409, f"{str(error)[0].upper()}{str(error)[1:]}.") from error
     if not changed:

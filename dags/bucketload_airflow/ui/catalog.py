@@ -19,28 +19,28 @@ from pydantic import ValidationError
 from sqlalchemy import func, or_, select
 from sqlalchemy.orm import Session
 
-from bucketload_airflow.connections import Connections
-from bucketload_airflow.dag import DAG_ID_PREFIX, TAG
-from bucketload_airflow.ui.card import Card
+from bucketload_airflow.dag.build import DAG_ID_PREFIX, TAG
+from bucketload_airflow.dag.source_info import SourceInfo
+from bucketload_airflow.settings.connections import Connections
 
 _IMPORT_ERROR = "Airflow cannot import its DAG's file. The Dags page has the import error."
 _OTHER_RELEASE = "The API server cannot read its settings. Give it the DAG processor's release of bucketload."
 
-# By DAG id: when it was serialized, and its card or why that cannot be read.
-_cards: dict[str, tuple[datetime, Card | str | None]] = {}
+# By DAG id: when it was serialized, and its info or why that cannot be read.
+_infos: dict[str, tuple[datetime, SourceInfo | str | None]] = {}
 
 
 @dataclass(frozen=True)
 class SourceDag:
     id: str
     paused: bool
-    card: Card | None
+    info: SourceInfo | None
     """None only if there is a problem."""
     problem: str | None
 
     @property
     def name(self) -> str:
-        return self.card.source.name if self.card else self.id.removeprefix(DAG_ID_PREFIX)
+        return self.info.source.name if self.info else self.id.removeprefix(DAG_ID_PREFIX)
 
 
 class Catalog:
@@ -53,19 +53,19 @@ class Catalog:
             self.dags = {dag.id: dag for dag in _source_dags(session, readable)}
 
     @property
-    def cards(self) -> list[Card]:
-        return [dag.card for dag in self.dags.values() if dag.card]
+    def infos(self) -> list[SourceInfo]:
+        return [dag.info for dag in self.dags.values() if dag.info]
 
     def dag(self, dag_id: str) -> SourceDag:
         if dag_id not in self.dags:  # One answer for both, so that it gives no name away.
             raise HTTPException(404, "This DAG is not a bucketload source, or you may not read it.")
         return self.dags[dag_id]
 
-    def card(self, dag_id: str) -> Card:
+    def info(self, dag_id: str) -> SourceInfo:
         dag = self.dag(dag_id)
-        if not dag.card:
+        if not dag.info:
             raise HTTPException(409, f"The source {dag.name} is broken: {dag.problem}")
-        return dag.card
+        return dag.info
 
     def may_see_runs(self, dag_id: str) -> bool:
         return self._may("GET", dag_id)
@@ -84,11 +84,11 @@ class Catalog:
 CatalogDep = Annotated[Catalog, Depends()]
 
 
-def by_warehouse(cards: Iterable[Card]) -> list[tuple[Connections, list[Card]]]:
+def by_warehouse(infos: Iterable[SourceInfo]) -> list[tuple[Connections, list[SourceInfo]]]:
     """The warehouse with the most sources comes first. Usually it is the only one."""
     groups = defaultdict(list)
-    for card in cards:
-        groups[card.connections].append(card)
+    for info in infos:
+        groups[info.connections].append(info)
     return sorted(groups.items(), key=lambda group: -len(group[1]))
 
 
@@ -101,29 +101,29 @@ def _source_dags(session: Session, readable: set[str]) -> Iterable[SourceDag]:
         .order_by(DagModel.dag_id)
     )
     rows = [row for row in session.execute(query) if row.dag_id in readable]
-    _refresh_cards(session, [row.dag_id for row in rows])
+    _refresh_infos(session, [row.dag_id for row in rows])
     for dag_id, paused, description, import_failed, broken in rows:
-        card = _cards[dag_id][1] if dag_id in _cards else None
+        info = _infos[dag_id][1] if dag_id in _infos else None
         if broken:
             yield SourceDag(dag_id, paused, None, description)
-        elif isinstance(card, str):
-            yield SourceDag(dag_id, paused, None, card)
-        elif card:
-            yield SourceDag(dag_id, paused, card, _IMPORT_ERROR if import_failed else None)
+        elif isinstance(info, str):
+            yield SourceDag(dag_id, paused, None, info)
+        elif info:
+            yield SourceDag(dag_id, paused, info, _IMPORT_ERROR if import_failed else None)
 
 
-def _refresh_cards(session: Session, dag_ids: list[str]) -> None:
+def _refresh_infos(session: Session, dag_ids: list[str]) -> None:
     """Serialized DAGs are large, so this reads only those that have changed."""
     stamps = session.execute(
         select(SerializedDagModel.dag_id, func.max(SerializedDagModel.last_updated))
         .where(SerializedDagModel.dag_id.in_(dag_ids))
         .group_by(SerializedDagModel.dag_id)
     )
-    changed = {it: stamp for it, stamp in stamps if it not in _cards or _cards[it][0] != stamp}
+    changed = {it: stamp for it, stamp in stamps if it not in _infos or _infos[it][0] != stamp}
     if not changed:
         return
     for dag in SerializedDagModel.get_latest_serialized_dags(dag_ids=list(changed), session=session):
         try:
-            _cards[dag.dag_id] = changed[dag.dag_id], Card.of(dag.data) if dag.data else None
+            _infos[dag.dag_id] = changed[dag.dag_id], SourceInfo.of(dag.data) if dag.data else None
         except ValidationError:
-            _cards[dag.dag_id] = changed[dag.dag_id], _OTHER_RELEASE
+            _infos[dag.dag_id] = changed[dag.dag_id], _OTHER_RELEASE

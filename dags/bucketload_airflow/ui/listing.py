@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from fastapi import Query
 from pydantic import BaseModel, Field
 
-from bucketload.warehouse import browsing
-from bucketload.warehouse.browsing import File, Search
-from bucketload.warehouse.ledger import State
-from bucketload_airflow.ui.card import Card
+from bucketload.ledger import browsing
+from bucketload.ledger.browsing import FileRecord, Search
+from bucketload.ledger.states import State
+from bucketload_airflow.dag.source_info import SourceInfo
 from bucketload_airflow.ui.catalog import by_warehouse
 
 PAGE_SIZE = 50
@@ -33,23 +33,23 @@ FiltersDep = Annotated[Filters, Query()]
 @dataclass(frozen=True)
 class Listing:
     filters: Filters
-    files: Sequence[File] = ()
+    files: Sequence[FileRecord] = ()
     has_older: bool = False
     sources_left_out: int = 0
     """Ids order the files of one warehouse only, so a listing keeps to one."""
 
 
-def listing_of(cards: Sequence[Card], filters: Filters) -> Listing:
-    if not cards:
+def listing_of(infos: Sequence[SourceInfo], filters: Filters) -> Listing:
+    if not infos:
         return Listing(filters)
-    connections, listed = by_warehouse(cards)[0]
+    connections, listed = by_warehouse(infos)[0]
     search = Search(
-        [card.source.name for card in listed],
+        [info.source.name for info in listed],
         state=filters.state or None,
         text=filters.q.strip(),
         run_key_prefix=f"{filters.run_id}/" if filters.run_id else None,
         before_id=filters.before,
     )
-    with connections.warehouse() as warehouse:
-        files = warehouse.run(browsing.find, search, PAGE_SIZE + 1)
-    return Listing(filters, files[:PAGE_SIZE], len(files) > PAGE_SIZE, len(cards) - len(listed))
+    with connections.ledger() as ledger:
+        files = ledger.run(browsing.find, search, PAGE_SIZE + 1)
+    return Listing(filters, files[:PAGE_SIZE], len(files) > PAGE_SIZE, len(infos) - len(listed))

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 
 from bucketload.errors import BucketloadError
-from bucketload.health import Health, health_of
-from bucketload.warehouse import browsing
-from bucketload.warehouse.browsing import File, Search
+from bucketload.ledger import browsing
+from bucketload.ledger.browsing import FileRecord, Search
+from bucketload.ledger.states import State
+from bucketload.reporting.health import Health, health_of
 from bucketload_airflow.ui import runs
 from bucketload_airflow.ui.catalog import Catalog, SourceDag, by_warehouse
 
@@ -52,7 +53,7 @@ class Overview:
     days: list[date]
     standings: list[Standing]
     """Worst first."""
-    held: list[File] = field(default_factory=list)
+    held: list[FileRecord] = field(default_factory=list)
     """The newest few."""
     errors: list[BucketloadError] = field(default_factory=list)
     """One for each warehouse that cannot be read."""
@@ -72,15 +73,15 @@ def overview_of(dags: Sequence[SourceDag], catalog: Catalog) -> Overview:
     failed = runs.failed_last([dag.id for dag in dags])
     failed = {dag_id: page for dag_id, page in failed.items() if catalog.may_see_runs(dag_id)}
     overview = Overview(days, [Standing(dag, failed.get(dag.id)) for dag in dags])
-    by_name = {it.dag.name: it for it in overview.standings if it.dag.card}
+    by_name = {it.dag.name: it for it in overview.standings if it.dag.info}
 
-    for connections, cards in by_warehouse(dag.card for dag in dags if dag.card):
-        names = [card.source.name for card in cards]
+    for connections, infos in by_warehouse(dag.info for dag in dags if dag.info):
+        names = [info.source.name for info in infos]
         try:
-            with connections.warehouse() as warehouse:
-                healths = health_of([card.source for card in cards], warehouse)
-                rows = warehouse.run(browsing.rows_per_day, names, days[0])
-                overview.held += warehouse.run(browsing.find, Search(names, "held"), _HELD_SHOWN)
+            with connections.ledger() as ledger:
+                healths = health_of([info.source for info in infos], ledger)
+                rows = ledger.run(browsing.rows_per_day, names, days[0])
+                overview.held += ledger.run(browsing.find, Search(names, State.HELD), _HELD_SHOWN)
         except BucketloadError as error:
             overview.errors.append(error)
             continue

@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from airflow.plugins_manager import AirflowPlugin
 
+from bucketload_airflow.ui import URL_FOLDER
+
 if TYPE_CHECKING:
     from starlette.types import Receive, Scope, Send
-
-FOLDER = "bucketload"
 
 
 async def _pages(scope: "Scope", receive: "Receive", send: "Send") -> None:
@@ -31,7 +31,7 @@ def _view(destination: str, name: str, url_route: str, path: str) -> dict[str, o
         "destination": destination,
         "name": name,
         "url_route": url_route,
-        "href": f"{FOLDER}/{path}",  # Relative, for an Airflow that is served below a path.
+        "href": f"{URL_FOLDER}/{path}",  # Relative, for an Airflow that is served below a path.
         "icon": _icon("#3c5875", "#fff"),
         "icon_dark_mode": _icon("#b4c2d3", "none"),
         "nav_top_level": True,
@@ -42,7 +42,7 @@ class BucketloadPlugin(AirflowPlugin):
     name = "bucketload"
 
     def __init__(self) -> None:
-        self.fastapi_apps = [{"name": "bucketload", "app": _pages, "url_prefix": f"/{FOLDER}"}]
+        self.fastapi_apps = [{"name": "bucketload", "app": _pages, "url_prefix": f"/{URL_FOLDER}"}]
         self.external_views = [
             _view("nav", "Loads", "loads", ""),
             _view("dag", "Files", "files", "dags/{DAG_ID}"),

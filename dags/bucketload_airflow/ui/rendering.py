@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import urlencode
 
 from airflow.api_fastapi.app import API_ROOT_PATH
@@ -11,10 +11,10 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from bucketload.warehouse.ledger import State
-from bucketload_airflow.dag import DAG_ID_PREFIX
-from bucketload_airflow.ui.formats import FILTERS
-from bucketload_airflow.ui.plugin import FOLDER
+from bucketload.ledger.states import State
+from bucketload_airflow.dag.build import DAG_ID_PREFIX
+from bucketload_airflow.ui import URL_FOLDER
+from bucketload_airflow.ui.filters import FILTERS
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _STYLE = (_TEMPLATES / "style.css").read_text()
@@ -38,7 +38,7 @@ HEADERS = {
 def url(*parts: object, **query: object) -> str:
     """One of our pages."""
     given = urlencode({name: value for name, value in query.items() if value})
-    return f"{API_ROOT_PATH}{FOLDER}/{'/'.join(map(str, parts))}{'?' if given else ''}{given}"
+    return f"{API_ROOT_PATH}{URL_FOLDER}/{'/'.join(map(str, parts))}{'?' if given else ''}{given}"
 
 
 _environment = Environment(
@@ -55,7 +55,7 @@ _environment.globals.update(
     url=url,
     airflow=API_ROOT_PATH,
     dag_id_prefix=DAG_ID_PREFIX,
-    states=get_args(State),
+    states=list(State),
 )
 
 

@@ -9,7 +9,7 @@ from airflow.utils.session import create_session
 from airflow.utils.types import DagRunTriggeredByType
 from sqlalchemy import ColumnElement, func, select
 
-from bucketload.warehouse.history import History
+from bucketload.ledger.history import History
 
 
 def start(dag_id: str, who: str) -> None:

@@ -6,8 +6,8 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO
 
-from bucketload.warehouse import history
-from bucketload.warehouse.connection import Transaction
+from bucketload.ledger import rejects
+from bucketload.ledger.connection import Transaction
 
 # Where the list separator is a semicolon or a tab, a spreadsheet starts a cell after those too, despite our quotes.
 _FORMULA_START = re.compile(
@@ -30,7 +30,7 @@ def write_rejects(transaction: Transaction, file_id: int) -> IO[str]:
     spool.write("\ufeff")  # Or Excel would not take it for UTF-8.
     writer = csv.writer(spool)
     writer.writerow(("line", "column", "reason", "raw"))
-    for line, *texts in history.all_rejects(transaction, file_id):
+    for line, *texts in rejects.of_file(transaction, file_id):
         writer.writerow((line, *(defused(text or "") for text in texts)))
     return spool
 

@@ -10,9 +10,10 @@ from typing import Any
 
 import click
 
-from bucketload.cli import loading, operations, preview, status
+from bucketload.cli import load, operations, preview, status
 from bucketload.cli.output import finish, leave_outcome
-from bucketload.errors import BucketloadError, ExitCode, printable
+from bucketload.errors import BucketloadError, ExitCode
+from bucketload.errors.wording import printable
 
 
 class _Commands(click.Group):
@@ -41,7 +42,7 @@ def _added_commands() -> dict[str, Any]:
 
 
 _ALL = [
-    *(loading.load, loading.load_batch, preview.preview, status.status, status.metrics),
+    *(load.load, load.load_batch, preview.preview, status.status, status.metrics),
     *(
         operations.retry,
         operations.accept,

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bucketload.cli.loading import load_source
-from bucketload.errors import plural, printable
+from bucketload.cli.load import load_source
+from bucketload.errors.wording import plural, printable
 
 if TYPE_CHECKING:
-    from bucketload.source import Source
+    from bucketload.config import Source
 
 _MOST_NAMED = 10
 _FILES = (
@@ -28,7 +28,7 @@ _later = click.option("--later", is_flag=True, help="Leave the loading to the so
 @_later
 def retry(source_file: str, files: Sequence[str], later: bool) -> None:
     """Try held files again: those named, or all."""
-    from bucketload.warehouse import operations
+    from bucketload.pipeline import operations
 
     source = _act(operations.retry, source_file, files, "to try again", "held")
     if not later:
@@ -42,7 +42,7 @@ def retry(source_file: str, files: Sequence[str], later: bool) -> None:
 @_later
 def accept(source_file: str, files: Sequence[str], empty_table: bool, later: bool) -> None:
     """Load a file that is held for a doubt, such as a duplicate or a small snapshot, after all."""
-    from bucketload.warehouse import operations, reloading
+    from bucketload.pipeline import operations, reloading
 
     if empty_table == bool(files):
         raise click.UsageError("give FILE, or else --empty-table")
@@ -61,7 +61,7 @@ def accept(source_file: str, files: Sequence[str], empty_table: bool, later: boo
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def skip(source_file: str, files: Sequence[str]) -> None:
     """Give up on held files. A new version of one still loads."""
-    from bucketload.warehouse import operations
+    from bucketload.pipeline import operations
 
     _act(operations.skip, source_file, files, "skipped", "held or pending")
 
@@ -85,7 +85,7 @@ def reload(
     **times: datetime | None,
 ) -> None:
     """Load files again, in place of their present rows."""
-    from bucketload.warehouse import reloading
+    from bucketload.pipeline import reloading
 
     if everything == bool(files or any(times.values())):
         raise click.UsageError("give FILE, --since or --before, or else --all")
@@ -102,9 +102,9 @@ def reload(
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def restore(source_file: str, files: Sequence[str]) -> None:
     """Put back the rows that a file's new version replaced."""
-    from bucketload.warehouse import kept
+    from bucketload.pipeline import restoring
 
-    _act(kept.restore, source_file, files, "restored", "replaced")
+    _act(restoring.restore, source_file, files, "restored", "replaced")
 
 
 @click.command()
@@ -112,12 +112,13 @@ def restore(source_file: str, files: Sequence[str]) -> None:
 @click.option("--older-than", "days", metavar="DAYS", type=click.IntRange(0, 100_000), required=True)
 def prune(source_file: str | None, days: int) -> None:
     """Delete old replaced rows and rejects: of one source's table, or of all."""
-    from bucketload.source import read_source
-    from bucketload.warehouse import Warehouse, kept
+    from bucketload.config import read_source
+    from bucketload.ledger.connection import Ledger
+    from bucketload.pipeline import restoring
 
     table = read_source(source_file).table if source_file else None
-    with Warehouse() as warehouse:
-        rows, rejects = warehouse.run(kept.prune, table, timedelta(days))
+    with Ledger() as ledger:
+        rows, rejects = ledger.run(restoring.prune, table, timedelta(days))
     click.echo(f"deleted {plural(rows, 'replaced row')} and {plural(rejects, 'reject')}")
 
 
@@ -130,16 +131,17 @@ def _act(
     left_out: Callable[..., Any] | None = None,
     **times: Any,
 ) -> "Source":
-    from bucketload.source import read_source
-    from bucketload.warehouse import Warehouse
-    from bucketload.warehouse.operations import Pick, once
+    from bucketload.config import read_source
+    from bucketload.ledger.connection import Ledger
+    from bucketload.ledger.picks import Pick
+    from bucketload.pipeline.operations import perform
 
     source = read_source(source_file)
     ids = [int(file) for file in files if file.isdecimal() and len(file) < 19]
-    with Warehouse() as warehouse:
+    with Ledger() as ledger:
         pick = Pick(tuple(ids), tuple(files), **times)
-        entries = warehouse.run(once(operation), source, pick, _user())
-        others = warehouse.run(left_out, source, pick) if left_out else []
+        entries = perform(ledger, operation, source, pick, _user())
+        others = ledger.run(left_out, source, pick) if left_out else []
     for entry in [it for it in others if it not in entries][:_MOST_NAMED]:
         click.echo(f"left {printable(entry.uri)} as it is: S3 has another version of it, file {entry.id}")
     if files and not entries:

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 import click
 
-from bucketload.errors import printable
+from bucketload.errors.wording import printable
 
 _OUTCOME_BYTES = 4000  # Kubernetes keeps 4,096 bytes of a termination message.
 
@@ -24,7 +24,7 @@ def finish(lines: Sequence[str], exit_code: int, error: bool = False) -> NoRetur
 
 
 def leave_outcome(text: str) -> None:
-    """For the Airflow task that started this process."""
+    """For the Airflow task that started this process. It must work when the settings are wrong, so it reads none."""
     if path := os.environ.get("BUCKETLOAD_OUTCOME_FILE"):
         with suppress(OSError):
             Path(path).write_bytes(text.encode()[:_OUTCOME_BYTES].decode(errors="ignore").encode())

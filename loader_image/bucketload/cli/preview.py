@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bucketload.cli.output import finish, table_of
-from bucketload.errors import ExitCode, plural, printable
+from bucketload.errors import ExitCode
+from bucketload.errors.wording import plural, printable
 
 if TYPE_CHECKING:
-    from bucketload.preview import Preview
+    from bucketload.pipeline.preview import Preview
 
 _CELL_WIDTH = 24
 
@@ -27,19 +28,20 @@ def preview(file: str, source_file: str | None, against_table: bool, rows: int, 
 
     It changes nothing, and exits with 65 if the file would be held.
     """
-    from bucketload.columns.table import Table
-    from bucketload.preview import preview
-    from bucketload.source import read_source
+    from bucketload.config import read_source
+    from bucketload.pipeline.preview import preview
+    from bucketload.schema.table import Table
 
     source = read_source(source_file) if source_file else None
     table: Table = {}
     if against_table:
-        from bucketload.warehouse import Warehouse, tables
+        from bucketload.ledger.connection import Ledger
+        from bucketload.pipeline import tables
 
         if not source:
             raise click.UsageError("--against-table needs --source")
-        with Warehouse() as warehouse:
-            table = warehouse.run(tables.read_for_source, source)
+        with Ledger() as ledger:
+            table = ledger.run(tables.for_validation, source)
 
     result = preview(file, source, table, rows)
     lines = [json.dumps(_as_data(result), indent=2)] if as_json else _as_lines(file, result)

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bucketload.cli.output import table_of
-from bucketload.errors import ConfigError, printable
+from bucketload.errors import ConfigError
+from bucketload.errors.wording import printable
+from bucketload.ledger.states import State
 
 if TYPE_CHECKING:
-    from bucketload.warehouse.reports import Tally
+    from bucketload.ledger.reports import Tally
 
-_STATES = ("loaded", "held", "pending", "replaced", "ignored", "missing")
+_STATES = [state.value for state in State]
 
 
 @click.command()
@@ -26,21 +28,22 @@ _STATES = ("loaded", "held", "pending", "replaced", "ignored", "missing")
     "--limit", type=click.IntRange(0), default=50, show_default=True, help="List at most this many."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def status(source: str | None, state: Any, limit: int, as_json: bool) -> None:
+def status(source: str | None, state: str, limit: int, as_json: bool) -> None:
     """Show what is loaded or held, and why."""
-    from bucketload.source import read_source
-    from bucketload.warehouse import Warehouse, reports
+    from bucketload.config import read_source
+    from bucketload.ledger import reports
+    from bucketload.ledger.connection import Ledger
 
     if source and source.endswith((".yaml", ".yml")):
         settings = read_source(source)
         scope = reports.Scope(settings.table, settings.path)
     else:
         scope = reports.Scope(source=source)
-    with Warehouse() as warehouse:
-        tallies = warehouse.run(reports.tallies, scope)
-        files = warehouse.run(reports.files, scope, state, limit)
-        waiting = warehouse.run(reports.waiting_folders, scope, limit) if state == "held" else []
-        concerns = warehouse.run(reports.concerns, [tally.table for tally in tallies])
+    with Ledger() as ledger:
+        tallies = ledger.run(reports.tallies, scope)
+        files = ledger.run(reports.files, scope, State(state), limit)
+        waiting = ledger.run(reports.waiting_folders, scope, limit) if state == State.HELD else []
+        concerns = ledger.run(reports.concerns, [tally.table for tally in tallies])
 
     sources = _by_source(tallies)
     if as_json:
@@ -73,7 +76,7 @@ def metrics(sources_dir: Path, port: int | None, host: str) -> None:
     """Give Prometheus metrics for a folder of sources."""
     from prometheus_client import CollectorRegistry, generate_latest, start_http_server
 
-    from bucketload.metrics import LedgerCollector
+    from bucketload.reporting.metrics import LedgerCollector
 
     registry = CollectorRegistry()
     registry.register(LedgerCollector(sources_dir))

@@ -1,0 +1,1 @@
+"""A source's DAG: its tasks, schedule, trigger form and docs."""

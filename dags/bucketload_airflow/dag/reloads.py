@@ -1,0 +1,41 @@
+"""Doing what the trigger form asks for: a reload, or a dry run."""
+
+import logging
+from collections.abc import Sequence
+
+from bucketload.config import Source
+from bucketload.errors.wording import plural, printable
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline import reloading
+from bucketload.pipeline.plan import would_load
+from bucketload.storage.s3 import S3
+
+log = logging.getLogger(__name__)
+
+_MOST_NAMED = 200
+
+
+def request(source: Source, pick: Pick, who: str, run_key: str, ledger: Ledger) -> None:
+    entries = ledger.run(reloading.reload_for_run, source, pick, f"{who} (trigger form)", run_key)
+    if entries is None:
+        log.info("An earlier try has asked for this run's reload")
+    else:
+        _list([entry.uri for entry in entries], "to reload")
+
+
+def rehearse(source: Source, pick: Pick | None, ledger: Ledger, s3: S3) -> dict[str, int]:
+    """Say what the run would do, and give the counts."""
+    again = [entry.uri for entry in ledger.run(reloading.reloadable, source, pick)] if pick else []
+    new = sorted(would_load(source, ledger, s3) - set(again))
+    _list(new, "would load")
+    _list(again, "would reload")
+    return {"would_load": len(new), "would_reload": len(again)}
+
+
+def _list(uris: Sequence[str], fate: str) -> None:
+    log.info("%s %s", plural(len(uris), "file"), fate)
+    for uri in uris[:_MOST_NAMED]:
+        log.info("  %s", printable(uri))
+    if len(uris) > _MOST_NAMED:
+        log.info("  and %s more", f"{len(uris) - _MOST_NAMED:,}")

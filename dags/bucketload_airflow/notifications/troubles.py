@@ -1,0 +1,72 @@
+"""What may be wrong with a source, in words for the person who is told."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from bucketload.config import Source
+from bucketload.errors import BucketloadError
+from bucketload.errors.wording import plural, printable
+from bucketload.ledger.states import State
+from bucketload_airflow.settings.connections import Connections
+
+if TYPE_CHECKING:
+    from bucketload.ledger.reports import FileStatus
+    from bucketload.reporting.health import Health
+
+log = logging.getLogger(__name__)
+
+Kind = Literal["failed", "held", "late"]
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Trouble:
+    headline: str
+    """Follows the source's name. It holds no text of a user's, so it is safe in any markup."""
+    lines: Sequence[str]
+    mark: int = 0
+    """Rises when there is more to tell."""
+
+
+def failure(reason: str | None) -> dict[Kind, Trouble | None]:
+    return {"failed": Trouble("failed", [printable(reason)]) if reason else None}
+
+
+def in_ledger(source: Source, connections: Connections, file_pages: str) -> dict[Kind, Trouble | None]:
+    """Nothing, if the ledger cannot be read."""
+    from bucketload.ledger import reports
+    from bucketload.reporting.health import health_of
+
+    try:
+        with connections.ledger() as ledger:
+            (health,) = health_of([source], ledger)
+            scope = reports.Scope(source.table, source=source.name)
+            newest = ledger.run(reports.files, scope, State.HELD, _MOST_NAMED) if health.held_files else []
+    except BucketloadError as error:
+        log.warning("Cannot tell whether files are held or late: %s", error)
+        return {}
+    return {
+        "held": _held(health.held_files, newest, file_pages) if newest else None,
+        "late": _late(health) if health.late else None,
+    }
+
+
+def _held(count: int, newest: Sequence["FileStatus"], file_pages: str) -> Trouble:
+    """Slack and mail are no place for a file's values, so those stay on its page."""
+    lines = [
+        printable(f"{file.uri}: {file.why_without_values}. See {file_pages}{file.id}") for file in newest
+    ]
+    if count > len(newest):
+        lines.append(f"And {plural(count - len(newest), 'older file')}.")
+    return Trouble(f"holds {plural(count, 'file')}", lines, mark=newest[0].id)
+
+
+def _late(health: "Health") -> Trouble:
+    last = (
+        f"The last loaded at {health.last_load:%Y-%m-%d %H:%M} UTC" if health.last_load else "None has loaded"
+    )
+    expected = f"A file is expected in {printable(health.source.path)} every {health.source.expect_every}"
+    return Trouble("is late", [f"{expected}. {last}."])

@@ -1,0 +1,81 @@
+"""How this Airflow runs loads: given in the DAG file, or read from the environment."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from bucketload.errors import ConfigError
+from bucketload_airflow.settings.connections import Connections
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Airflow stores and shows these, so no secret is among them. Each has a variable, `BUCKETLOAD_<NAME>`."""
+
+    sources_dir: Path
+    runner: Literal["kubernetes", "local"] = "kubernetes"
+    pool: str = "warehouse"
+    pool_slots: int = 4
+    warehouse_conn_id: str | None = None
+    aws_conn_id: str | None = None
+    kubernetes_conn_id: str = "kubernetes_default"
+    pod_image: str | None = None
+    pod_template: str | Path | None = None
+    pod_namespace: str | None = None
+    pod_service_account: str | None = None
+    pod_secret: str | None = None
+    slack_conn_id: str | None = None
+    email_to: str | None = None
+    smtp_conn_id: str = "smtp_default"
+    # Only a DAG file can give these. Airflow would store a repr, and take its address for a change to the DAG.
+    notifiers: Sequence[Callable[[Any], object]] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        if self.runner not in ("kubernetes", "local"):
+            raise ConfigError(f"{_named('runner')} must be kubernetes or local, not {self.runner!r}")
+        if not isinstance(self.pool_slots, int) or self.pool_slots < 1:
+            raise ConfigError(
+                f"{_named('pool_slots')} must be a whole number above 0, not {self.pool_slots!r}"
+            )
+        if self.runner == "local" or self.pod_template:
+            return
+        if not self.pod_image:
+            raise ConfigError(
+                f"set {_named('pod_image')} to the loader's image, {_named('pod_template')} to the path of "
+                f"its Pod YAML, or {_named('runner')} to local to load without a cluster"
+            )
+        if not self.warehouse_conn_id and not self.pod_secret:
+            raise ConfigError(
+                f"pods cannot find the warehouse: set {_named('warehouse_conn_id')} or {_named('pod_secret')}"
+            )
+
+    @classmethod
+    def from_environment(cls, default_sources_dir: Path) -> Self:
+        names = [it.name for it in fields(cls) if it.name != "notifiers"]
+        given: dict[str, Any] = {name: value for name in names if (value := _variable(name))}
+        given["sources_dir"] = Path(given.get("sources_dir", default_sources_dir))
+        if given.get("pool_slots", "").isdecimal():
+            given["pool_slots"] = int(given["pool_slots"])
+        return cls(**given)
+
+    @property
+    def connections(self) -> Connections:
+        return Connections(self.warehouse_conn_id, self.aws_conn_id)
+
+    @property
+    def notifies(self) -> bool:
+        return bool(self.slack_conn_id or self.email_to or self.notifiers)
+
+
+def _named(setting: str) -> str:
+    return f"{setting} (BUCKETLOAD_{setting.upper()})"
+
+
+def _variable(setting: str) -> str | None:
+    name = f"BUCKETLOAD_{setting.upper()}"
+    # A mounted file can change under a running scheduler, which its environment cannot.
+    if file := os.environ.get(f"{name}_FILE"):
+        return Path(file).read_text().strip()
+    return os.environ.get(name)

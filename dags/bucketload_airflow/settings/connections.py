@@ -1,0 +1,157 @@
+"""Credentials from Airflow connections, or from the environment where no connection is named."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+from airflow.sdk import Connection
+from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk.log import mask_secret
+
+from bucketload.errors import ConfigError
+
+if TYPE_CHECKING:
+    import boto3
+
+    from bucketload.ledger.connection import Ledger
+    from bucketload.storage.s3 import S3
+
+# Ignoring one of these would mean acting as somebody else than the connection says.
+_OTHER_IDENTITIES = {"role_arn", "assume_role_method", "profile_name", "iam"}
+
+
+@dataclass(frozen=True)
+class AwsAccess:
+    """What an AWS connection says. boto3 finds the rest in its usual places."""
+
+    key_id: str | None = field(default=None, repr=False)
+    secret_key: str | None = field(default=None, repr=False)
+    token: str | None = field(default=None, repr=False)
+    region: str | None = None
+    endpoints: Mapping[str, str] = field(default_factory=dict)
+    """By service, such as `s3`."""
+
+    @classmethod
+    def of(cls, connection: Connection, extra: dict[str, Any]) -> Self:
+        _refuse_other_identities(connection, extra)
+        access = cls(
+            key_id=connection.login or extra.get("aws_access_key_id"),
+            secret_key=connection.password or extra.get("aws_secret_access_key"),
+            token=extra.get("aws_session_token"),
+            region=extra.get("region_name"),
+            endpoints=_endpoints(connection, extra),
+        )
+        if bool(access.key_id) != bool(access.secret_key):
+            raise ConfigError(f"the connection {connection.conn_id} needs a login and a password, or neither")
+        return access
+
+    def session(self) -> "boto3.Session":
+        import boto3
+
+        endpoints = self.endpoints
+
+        class Session(boto3.Session):
+            """boto3 has no argument that gives each of a session's services an endpoint of its own."""
+
+            def client(self, service_name: Any, *args: Any, **kwargs: Any) -> Any:
+                kwargs["endpoint_url"] = endpoints.get(service_name)
+                return super().client(service_name, *args, **kwargs)
+
+        return Session(self.key_id, self.secret_key, self.token, self.region)
+
+    def environment(self) -> dict[str, str]:
+        variables = {"AWS_DEFAULT_REGION": self.region}
+        variables |= {f"AWS_ENDPOINT_URL_{service.upper()}": url for service, url in self.endpoints.items()}
+        if self.key_id:
+            variables |= {
+                "AWS_ACCESS_KEY_ID": self.key_id,
+                "AWS_SECRET_ACCESS_KEY": self.secret_key,
+                "AWS_SESSION_TOKEN": self.token or "",  # An inherited token would not match these keys.
+            }
+        return {name: value for name, value in variables.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Connections:
+    """Only ids, which Airflow may store and show. A task looks them up when it runs."""
+
+    warehouse_conn_id: str | None = None
+    aws_conn_id: str | None = None
+
+    def ledger(self) -> "Ledger":
+        from bucketload.ledger.connection import Ledger
+
+        return Ledger(self._warehouse_url())
+
+    def s3(self) -> "S3":
+        from bucketload.storage.s3 import S3
+
+        if not self.aws_conn_id:
+            return S3()
+        aws = self._aws()
+        return S3(aws.session(), aws.endpoints.get("s3"))
+
+    def loader_environment(self) -> dict[str, str]:
+        """The same credentials, as the variables that `bucketload load-batch` reads."""
+        url = self._warehouse_url()
+        return self._aws().environment() | ({"BUCKETLOAD_WAREHOUSE_URL": url} if url else {})
+
+    def _aws(self) -> AwsAccess:
+        if not self.aws_conn_id:
+            return AwsAccess()
+        connection = _look_up(self.aws_conn_id)
+        return AwsAccess.of(connection, connection.extra_dejson)
+
+    def _warehouse_url(self) -> str | None:
+        if not self.warehouse_conn_id:
+            return None
+        from psycopg import conninfo, pq
+
+        connection = _look_up(self.warehouse_conn_id)
+        extra = connection.extra_dejson
+        _refuse_other_identities(connection, extra)
+        # The extra also holds options for Airflow's own hook, such as `cursor`.
+        known = {option.keyword.decode() for option in pq.Conninfo.get_defaults()}
+        options = {name: value for name, value in extra.items() if name in known}
+        fields = {
+            "host": connection.host,
+            "port": connection.port,
+            "dbname": connection.schema,
+            "user": connection.login,
+            "password": connection.password,
+        }
+        options |= {name: value for name, value in fields.items() if value}
+        url = conninfo.make_conninfo("", **options)
+        mask_secret(url)  # Airflow masks the password, but would not know it once it is escaped.
+        return url
+
+
+def _look_up(conn_id: str) -> Connection:
+    try:
+        connection: Connection = Connection.get(conn_id)
+    except AirflowNotFoundException:
+        raise ConfigError(f"Airflow has no connection {conn_id}: add it, or name another") from None
+    return connection
+
+
+def _endpoints(connection: Connection, extra: dict[str, Any]) -> dict[str, str]:
+    """`endpoint_url` is S3's only. `service_config` has the form that Airflow's Amazon provider reads."""
+    urls = {"s3": extra.get("endpoint_url")}
+    try:
+        for service in ("s3", "sqs", "sts"):
+            if url := (extra.get("service_config") or {}).get(service, {}).get("endpoint_url"):
+                urls[service] = url
+    except AttributeError:
+        raise ConfigError(
+            f"`service_config` in the connection {connection.conn_id} must look like "
+            '{"sqs": {"endpoint_url": "https://..."}}'
+        ) from None
+    return {service: url for service, url in urls.items() if url}
+
+
+def _refuse_other_identities(connection: Connection, extra: dict[str, Any]) -> None:
+    if named := sorted(name for name in _OTHER_IDENTITIES if extra.get(name)):
+        raise ConfigError(
+            f"the connection {connection.conn_id} sets `{named[0]}`, which bucketload does not support. "
+            "Give it a login and a password; to assume an AWS role, set `role_arn` in the source"
+        )

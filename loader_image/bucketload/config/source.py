@@ -1,0 +1,251 @@
+"""A source: its own keys, and the rules between them."""
+
+import hashlib
+import re
+from datetime import timedelta
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    ConfigDict,
+    Field,
+    field_validator,
+    model_validator,
+)
+
+from bucketload.config.sections import (
+    Batching,
+    Column,
+    Count,
+    Csv,
+    Duration,
+    FormatName,
+    Json,
+    Mark,
+    ModeName,
+    Names,
+    Percentage,
+    Pod,
+    Positive,
+    Recent,
+    Section,
+    Snapshot,
+    Trailer,
+    Xlsx,
+    Zone,
+    duration,
+)
+from bucketload.errors.causes import Settings
+from bucketload.schema.date_formats import EPOCHS
+from bucketload.schema.names import MAX_NAME_BYTES, column_name
+
+DIRECTORY_BUCKET = "--x-s3"  # How the name of one ends.
+_UNDECLARED = Column()
+
+
+class Source(Section):
+    model_config = ConfigDict(serialize_by_alias=True)
+
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=50)
+    path: str = Field(pattern=r"^s3://")
+    """The folder to load, such as `s3://landing/orders/`."""
+    table: str = ""
+    """The table to load into, as `schema.table`. By default `raw.<source name>`."""
+    include: list[str] = ["**/*"]
+    """Globs below `path`. A glob without `/` matches a file's name at any depth."""
+    exclude: list[str] = []
+    """Globs below `path` to leave alone."""
+    format: Literal["auto", FormatName] = "auto"
+    """The format of files whose extension does not say."""
+    path_pattern: Annotated[str, Field(pattern=r"\{[^{}/]+\}")] | None = None
+    """Takes columns from each key below `path`, as in `{region}/**/orders_{day}.csv`. Folders such as
+    `day=2031-01-31/` give a column without it."""
+    schedule: Annotated[str, Field(pattern=r"^(@[a-z]+|\S+( +\S+){4})$")] | None = "*/5 * * * *"
+    """When to look for files, as a cron expression in UTC, or `null` for manual runs only. Left out, it is
+    every five minutes, from a minute that the source's name picks."""
+    expect_every: Duration | None = None
+    """The source is late when no new file has loaded for this long, such as `90m`, `24h` or `7d`."""
+    queue_url: Annotated[str, Field(pattern=r"^https?://[^ ]+$")] | None = None
+    """An SQS queue that receives the path's S3 events. Each wakes the source's DAG."""
+    role_arn: Annotated[str, Field(pattern=r"^arn:[a-z-]+:iam::[0-9]{12}:role/[^ ]+$")] | None = None
+    """An IAM role to assume for listing and reading, as for another account's bucket."""
+    external_id: Annotated[str, Field(min_length=2)] | None = None
+    """The external ID that the role's trust policy asks for."""
+    mode: ModeName = "append"
+    """Whether a file's rows are added, are merged by key, or become the whole table."""
+    merge_key: Names = []
+    """For `merge`: the columns that identify a row."""
+    order_by: Names = []
+    """For `merge`: of two rows with one key, the greater in these columns wins. Then the newer file's does."""
+    delete_when: dict[str, Mark | list[Mark]] = {}
+    """For `merge`: the values that make a row a deletion, such as `{op: D}`. Every column named must match."""
+    snapshot: Snapshot = Snapshot()
+    delivery: Literal["file", "folder"] | None = None
+    """What loads as one unit. A folder loads once its marker is there and no part is newer. Left out, it is a file,
+    but a snapshot that may be only one part of a dump is held."""
+    marker: str = Field(default="_SUCCESS", pattern=r"^[^/]+$")
+    """For `delivery: folder`: the name of the file that says a folder is complete."""
+    on_overwrite: Literal["replace", "keep_both"] | None = None
+    """Whether a file's new version replaces its rows, or adds to them, for senders that reuse one name. Left out,
+    it replaces them, but is held if it has no row in common with a version of 20 rows or more."""
+    duplicates: Literal["hold", "skip", "load"] = "hold"
+    """What to do with the bytes of a loaded file under another name."""
+    new_columns: Literal["add", "ignore", "hold"] = "add"
+    """What to do with a column that is neither in the table nor declared."""
+    max_rejects: Count | Percentage = 0
+    """How many bad rows a file may have, such as `100` or `"1%"`. They are set aside and the rest load."""
+    columns: dict[str, Column] = {}
+    """Declared columns, by name: a type, or the keys below. The others are inferred."""
+    timezone: Zone | None = None
+    """The zone of times that are written without one, such as `Europe/Berlin`. It makes them `timestamptz`."""
+    csv: Csv = Csv()
+    json_: Json = Field(default=Json(), alias="json")  # pydantic keeps the plain name for itself.
+    trailer: Trailer | None = None
+    xlsx: Xlsx = Xlsx()
+    recent: Recent | None = None
+    batch: Batching = Batching()
+    pod: Pod = Pod()
+    max_active_batches: Positive | None = None
+    """The most pods that this source may run at once. By default, the whole pool."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_table_after_source(cls, given: Any) -> Any:
+        return {**given, "table": given.get("table") or f"raw.{given.get('name')}"}
+
+    @field_validator("path")
+    @classmethod
+    def _check_path(cls, path: str) -> str:
+        if not re.match(r"s3://[\w.-]{3,255}(/|$)", path):
+            raise ValueError("it must look like s3://bucket/folder/")
+        if "*" in path:
+            raise ValueError("it names a folder; put patterns under `include`")
+        return path if path.endswith("/") else f"{path}/"
+
+    @field_validator("table")
+    @classmethod
+    def _check_table(cls, table: str) -> str:
+        schema, _, name = table.rpartition(".")
+        schema = schema or "raw"
+        for part in (schema, name):
+            if not re.fullmatch(r"\w+", part) or part != part.lower() or len(part.encode()) > MAX_NAME_BYTES:
+                raise ValueError("it must be schema.table, in lower-case letters, digits and underscores")
+        if schema in ("bucketload", "information_schema") or schema.startswith("pg_"):
+            raise ValueError(f"the schema {schema} is reserved")
+        return f"{schema}.{name}"
+
+    @field_validator("columns")
+    @classmethod
+    def _check_columns(cls, columns: dict[str, Column]) -> dict[str, Column]:
+        named: dict[str, Column] = {}
+        for header, column in columns.items():
+            steps = header.split(".")
+            name = ".".join(map(column_name, steps)) if column.drop and all(steps) else column_name(header)
+            if named.setdefault(name, column) is not column:
+                raise ValueError(f"{name} is declared twice")
+        aliases = [alias.strip() for column in columns.values() for alias in set(column.aliases)]
+        if repeated := [alias for alias in aliases if aliases.count(alias) > 1]:
+            raise ValueError(f"{repeated[0]!r} is an alias of two columns")
+        return named
+
+    @model_validator(mode="after")
+    def _check_combinations(self) -> Self:
+        merging = [*self.merge_key, *self.order_by, *self.deletion_marks]
+        if self.mode == "merge" and not self.merge_key:
+            raise ValueError("`mode: merge` needs a `merge_key`")
+        if self.mode != "merge" and merging:
+            raise ValueError("`merge_key`, `order_by` and `delete_when` need `mode: merge`")
+        if dropped := [name for name in merging if self.declared(name).drop]:
+            raise ValueError(f"{dropped[0]} is needed for merging, so it cannot be dropped")
+        if self.by_folder and (self.keeps_versions or self.recent):
+            raise ValueError("`delivery: folder` goes with neither `on_overwrite: keep_both` nor `recent`")
+        if self.keeps_versions and self.bucket.endswith(DIRECTORY_BUCKET):
+            raise ValueError("`on_overwrite: keep_both` lists versions, which a directory bucket cannot do")
+        for name, it in self.columns.items():
+            zoneless = it.format and it.format not in EPOCHS and "%z" not in it.format
+            if zoneless and (it.type or "").startswith("timestamptz") and not (it.timezone or self.timezone):
+                raise ValueError(f"columns.{name}: timestamptz needs %z in its `format`, or a `timezone`")
+        return self
+
+    def with_settings(self, settings: Settings) -> Self:
+        """Raises ValueError if they do not go with the others."""
+        return self.model_validate(_merged(self.model_dump(exclude_defaults=True), settings))
+
+    @cached_property
+    def named_columns(self) -> dict[str, Column]:
+        """Every column that the source names. A dropped `context.ip` may also be a header, so it is here too."""
+        merging = dict.fromkeys([*self.merge_key, *self.order_by, *self.deletion_marks], _UNDECLARED)
+        return merging | {column_name(name): column for name, column in self.columns.items()}
+
+    def declared(self, name: str) -> Column:
+        return self.named_columns.get(column_name(name), _UNDECLARED)
+
+    def timezone_of(self, name: str) -> str | None:
+        return self.declared(name).timezone or self.timezone
+
+    @cached_property
+    def dropped_fields(self) -> tuple[tuple[str, ...], ...]:
+        """Each is a column, and then the keys that lead to a field inside it."""
+        names = (it for name, column in self.columns.items() if column.drop for it in (name, *column.aliases))
+        return tuple(steps for name in names if len(steps := tuple(name.split("."))) > 1 and all(steps))
+
+    @property
+    def keeps_versions(self) -> bool:
+        return self.on_overwrite == "keep_both"
+
+    @property
+    def by_folder(self) -> bool:
+        return self.delivery == "folder"
+
+    @property
+    def required_columns(self) -> list[str]:
+        return [*self.merge_key, *(name for name, it in self.columns.items() if it.required and not it.drop)]
+
+    @property
+    def deletion_marks(self) -> dict[str, list[str]]:
+        """`delete_when`, with each value as text."""
+        listed = {name: it if isinstance(it, list) else [it] for name, it in self.delete_when.items()}
+        return {
+            column_name(name): [str(mark).lower() if isinstance(mark, bool) else str(mark) for mark in marks]
+            for name, marks in listed.items()
+        }
+
+    @property
+    def bucket(self) -> str:
+        return self.path.split("/")[2]
+
+    @property
+    def prefix(self) -> str:
+        return self.path.split("/", 3)[3]
+
+    @property
+    def expected_interval(self) -> timedelta | None:
+        return duration(self.expect_every) if self.expect_every else None
+
+    @property
+    def digest(self) -> str:
+        """Changes whenever a held file deserves another try."""
+        settings = self.model_dump_json(exclude_defaults=True, exclude=_WHEN_AND_WHERE)
+        return hashlib.sha256(settings.encode()).hexdigest()[:16]
+
+
+def _merged(settings: Settings, changes: Settings) -> Settings:
+    inner = {
+        key: _merged(settings[key], it)
+        for key, it in changes.items()
+        if isinstance(it, dict) and isinstance(settings.get(key), dict)
+    }
+    return settings | changes | inner
+
+
+# Settings that have no bearing on what a file's rows become.
+_WHEN_AND_WHERE = {
+    "name",
+    "schedule",
+    "expect_every",
+    "recent",
+    "queue_url",
+    "batch",
+    "pod",
+    "max_active_batches",
+}

@@ -1,0 +1,28 @@
+"""Where rows go. `interface` says what a destination does, `changes` what it is asked to commit, and each has a folder.
+
+A destination is imported only when it is needed, and with it its driver.
+"""
+
+from typing import TYPE_CHECKING
+
+from bucketload.config import Source
+from bucketload.schema.capabilities import Capabilities
+
+if TYPE_CHECKING:
+    from bucketload.destinations.interface import Destination
+    from bucketload.ledger.connection import Ledger, Transaction
+    from bucketload.ledger.targets import Target
+
+
+def destination_of(target: "Target", ledger: "Ledger | Transaction") -> "Destination":
+    """Given a transaction, a destination in the ledger's own database does its work as part of it."""
+    from bucketload.destinations.postgres.destination import Postgres
+
+    return Postgres(target, ledger)
+
+
+def capabilities_of(source: Source) -> Capabilities:
+    """It connects to nothing, so that a file can be previewed without a warehouse."""
+    from bucketload.destinations.postgres import CAPABILITIES
+
+    return CAPABILITIES

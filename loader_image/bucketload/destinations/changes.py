@@ -1,0 +1,180 @@
+"""What a destination is asked to commit, and how it answers. These are plain data: the modes make the decisions."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from bucketload.errors.causes import Cause, Kind, Suggestion
+from bucketload.ledger.versions import Replacement
+from bucketload.schema.names import column_name
+from bucketload.schema.types import ColumnType
+from bucketload.storage.scratch import Spool
+
+
+@dataclass(frozen=True)
+class StagedFile:
+    """A file's valid rows, which wait on the scratch disk for their commit."""
+
+    id: int
+    columns: Mapping[str, ColumnType]
+    """`_file_id`, `_row_number`, and then the file's own. The table's other columns get their defaults."""
+    spool: Spool
+
+
+@dataclass(frozen=True)
+class Retype:
+    """Give a stored column another type, but only if every value keeps its meaning.
+
+    The rows that the same commit removes do not count.
+    """
+
+    column: str
+    old: ColumnType
+    new: ColumnType
+    timezone: str | None = None
+    """For a timestamp that becomes a timestamptz, the zone of the stored values. Without it, none converts."""
+    has_decimal_commas: bool = False
+    """Stored text has the source's spelling, in which a point is no decimal mark."""
+    has_days_before_months: bool = False
+    """Stored text such as 2031-03-04 only looks like an ISO date."""
+
+    def refusal(self, why: str) -> Cause:
+        as_it_is = {column_name(self.column): {"type": str(self.old), "format": None}}
+        return Cause(
+            Kind.TABLE,
+            f"the column {self.column} is {self.old} and is to be {self.new}, but {why}",
+            (Suggestion({"columns": as_it_is}, "to leave it"),),
+            remedy="To change it, run `bucketload reload SOURCE.yaml --all`, then retry what is still held. That needs "
+            "every row of the table to be in a file of this source that S3 still has. Otherwise use ALTER TABLE",
+            column=self.column,
+        )
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """A condition: the file must have a row in common with each of those that it replaces.
+
+    Of the columns, only those count that both have values in, so that a correction may add one or fill one.
+    """
+
+    file_id: int
+    replaced: Sequence[Replacement]
+    columns: Collection[str]
+
+
+@dataclass(frozen=True)
+class DeletionMark:
+    column: str
+    type: ColumnType
+    values: Sequence[str]
+    """In the type's standard spelling. They are compared as that type, so that 1 is 1.0."""
+
+
+@dataclass(frozen=True)
+class MergeRule:
+    """One row per key: the greatest by `order_by`, then by its file's time and URI, then by its place in the file.
+
+    A deletion competes like any other row, and is remembered, so the order of loading never shows.
+    """
+
+    keys: Sequence[str]
+    order_by: Sequence[str]
+    deletion_marks: Sequence[DeletionMark]
+    """A row is a deletion if it has all of them. With none, no row is."""
+
+
+@dataclass(frozen=True)
+class Append:
+    """Add the files' rows, and move those of the versions that they replace to the replaced rows."""
+
+    files: Sequence[StagedFile]
+    replaced: Sequence[Replacement]
+    overlaps: Sequence[Overlap] = ()
+    retypes: Sequence[Retype] = ()
+
+
+@dataclass(frozen=True)
+class Merge:
+    files: Sequence[StagedFile]
+    rule: MergeRule
+    file_columns: Collection[str]
+    """A winning row is taken whole, so those of these that its file lacks become null. People fill the others."""
+    earlier_versions: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """By file, the files that it corrects. Its rows beat theirs, whatever `order_by` says."""
+    may_overrule: Collection[int] = ()
+    """The files that may do so. For any other that would have to, the outcome is `Outranked`."""
+    read_again: Sequence[Replacement] = ()
+    """Versions with the same bytes. Their rows and deletions may go first, if `retypes` need that."""
+    retypes: Sequence[Retype] = ()
+
+
+@dataclass(frozen=True)
+class Overwrite:
+    """Make one file's rows the whole table. A file that has no rows is not among `files`."""
+
+    file_id: int
+    files: Sequence[StagedFile]
+    overlap: Overlap | None = None
+    """With the rows that the table has now."""
+    retypes: Sequence[Retype] = ()
+
+
+@dataclass(frozen=True)
+class Restore:
+    """Put these files' replaced rows back, in place of the rows of the versions that they replace in turn."""
+
+    file_ids: Sequence[int]
+    replaced: Sequence[Replacement]
+
+
+@dataclass(frozen=True)
+class ApplyDeletions:
+    """Delete the loaded rows that are deletions under a corrected rule, and remember their keys."""
+
+    rule: MergeRule
+    only_if_none_yet: bool
+    """If a key was deleted under the old rule, the outcome is `HasDeletedKeys`."""
+
+
+Load = Append | Merge | Overwrite
+Change = Load | Restore | ApplyDeletions
+
+
+@dataclass(frozen=True)
+class Committed:
+    removed_rows: Mapping[int, int]
+    """By file, how many rows it took out of the table. For `ApplyDeletions`, how many of its own rows went."""
+    left_empty: bool | None = None
+    """After a change that can delete by key, whether the table has no rows."""
+
+
+@dataclass(frozen=True)
+class TableChanged:
+    """The table no longer has the types that the files were staged in, so they must be read again."""
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The table would not take the change, as when a row breaks a constraint."""
+
+    causes: tuple[Cause, ...]
+
+
+@dataclass(frozen=True)
+class NoRowInCommon:
+    """An `Overlap` was not met, with these replaced files."""
+
+    replaced: Sequence[Replacement]
+
+
+@dataclass(frozen=True)
+class Outranked:
+    """By `order_by`, some of a file's rows lose to those of its own earlier version."""
+
+
+@dataclass(frozen=True)
+class HasDeletedKeys:
+    """Rows that the old rule deleted cannot be brought back."""
+
+
+UnmetCondition = NoRowInCommon | Outranked | HasDeletedKeys
+Outcome = Committed | TableChanged | Refusal | UnmetCondition

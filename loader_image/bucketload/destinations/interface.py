@@ -1,0 +1,96 @@
+"""What bucketload needs of a warehouse. tests/conformance checks it."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from bucketload.config import Source
+from bucketload.destinations.changes import Change, Outcome, StagedFile
+from bucketload.schema.capabilities import Capabilities
+from bucketload.schema.names import LINEAGE
+from bucketload.schema.table import Table
+from bucketload.schema.types import ColumnType
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Description:
+    columns: Table
+    """In order and in logical types, without the lineage columns."""
+    lineage: frozenset[str]
+    """Those of the lineage columns that the table has."""
+
+    @property
+    def exists(self) -> bool:
+        return bool(self.columns or self.lineage)
+
+    @property
+    def has_lineage(self) -> bool:
+        return self.lineage >= set(LINEAGE)
+
+
+class Sink(Protocol):
+    """Arrow's own Parquet and IPC writers are such sinks."""
+
+    def write(self, rows: "pa.RecordBatch", /) -> None:
+        """They have the staged file's columns, each in the Arrow type that `schema.arrow_types` gives.
+
+        Every value fits its type, except that a numeric with more decimals than its scale is to be rounded,
+        half away from zero. Only a column with `round: true` has any.
+        """
+
+    def close(self) -> None: ...
+
+
+class ReplacedRows(Protocol):
+    """The rows that an `Append` took out of the table. They are kept, so that a `Restore` can put them back."""
+
+    def files_among(self, file_ids: Collection[int]) -> set[int]:
+        """Those that still have some."""
+
+    def find_cell(self, file_ids: Collection[int], is_wanted: Callable[[str, str], bool]) -> str | None:
+        """The column of the first wanted value. `is_wanted` gets the column and the text of each that is not null."""
+
+    def overlap(self, old_id: int, new_id: int, columns: Collection[str]) -> bool:
+        """Whether one of the old file's equals one of the new file's rows in the table, as in `changes.Overlap`."""
+
+    def delete(self, file_ids: Collection[int]) -> int:
+        """Gives how many rows."""
+
+
+class Destination(Protocol):
+    """One table in one warehouse.
+
+    Any member may raise TransientError if trying again could help, and ConfigError if no file could load.
+    """
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    @property
+    def replaced_rows(self) -> ReplacedRows: ...
+
+    def check(self, source: Source) -> None:
+        """Raise ConfigError if the warehouse cannot do what the source asks, as when a right is missing."""
+
+    def describe(self) -> Description: ...
+
+    def count_rows(self, at_most: int | None = None, loaded_only: bool = False) -> int:
+        """0 if there is no table. `loaded_only` leaves out the rows that have no `_file_id`."""
+
+    def stage(self, file: StagedFile) -> Sink:
+        """A sink that writes to the file's spool, in whichever form loads quickest. No reader sees those rows."""
+
+    def alter(self, add: Mapping[str, ColumnType], drop_if_empty: Collection[str] = ()) -> None:
+        """Add the columns, and the table and its lineage columns if need be. Safe to repeat.
+
+        Raises BadFile if the table cannot be changed so.
+        """
+
+    def commit(self, change: Change) -> Outcome:
+        """Make the whole change visible at once. Unless the outcome is `Committed`, nothing has changed."""
+
+    def reset(self, new_merge_key: bool) -> None:
+        """The table has no loaded rows. Forget the keys that merges deleted, and any index on an old merge key."""

@@ -1,0 +1,102 @@
+"""The members of `Destination`, each handed to the module that has its SQL."""
+
+from collections.abc import Collection, Mapping
+from typing import assert_never
+
+from bucketload.config import Source
+from bucketload.destinations.changes import (
+    Append,
+    ApplyDeletions,
+    Change,
+    Committed,
+    Load,
+    Merge,
+    Outcome,
+    Overwrite,
+    Refusal,
+    Restore,
+    StagedFile,
+    TableChanged,
+)
+from bucketload.destinations.interface import Description, Sink
+from bucketload.destinations.postgres import (
+    CAPABILITIES,
+    altering,
+    appending,
+    deleted_keys,
+    merging,
+    overwriting,
+    replaced_rows,
+    tables,
+)
+from bucketload.destinations.postgres.refusals import as_bad_file
+from bucketload.errors import BadFile
+from bucketload.ledger.connection import Ledger, Transaction
+from bucketload.ledger.targets import Target
+from bucketload.schema.types import ColumnType
+
+
+class Postgres:
+    capabilities = CAPABILITIES
+
+    def __init__(self, target: Target, ledger: Ledger | Transaction) -> None:
+        self._target, self._database = target, ledger
+        self.replaced_rows = replaced_rows.KeptRows(target, ledger)
+
+    def check(self, source: Source) -> None:
+        if source.merge_key:
+            self._database.run(merging.check_may_stage)
+
+    def describe(self) -> Description:
+        return self._database.run(tables.describe, self._target)
+
+    def count_rows(self, at_most: int | None = None, loaded_only: bool = False) -> int:
+        return self._database.run(tables.count_rows, self._target, at_most, loaded_only)
+
+    def stage(self, file: StagedFile) -> Sink:
+        from bucketload.destinations.postgres.binary import CopySink  # Planning has no need of Arrow.
+
+        return CopySink(file)
+
+    def alter(self, add: Mapping[str, ColumnType], drop_if_empty: Collection[str] = ()) -> None:
+        self._database.run(altering.change_columns, self._target, add, drop_if_empty)
+
+    def commit(self, change: Change) -> Outcome:
+        return self._database.run(_all_or_nothing, self._target, change)
+
+    def reset(self, new_merge_key: bool) -> None:
+        self._database.run(deleted_keys.forget, self._target)
+        if new_merge_key:
+            self._database.run(merging.drop_key_index, self._target)
+
+
+def _all_or_nothing(transaction: Transaction, target: Target, change: Change) -> Outcome:
+    if isinstance(change, Load) and not tables.lock_and_check_types(transaction, target, change):
+        return TableChanged()
+    transaction.execute("savepoint unchanged")
+    try:
+        with as_bad_file(target):
+            outcome = _apply(transaction, target, change)
+            if isinstance(outcome, Committed):
+                # A deferred constraint would otherwise fail the COMMIT, where no file could be held for it.
+                transaction.execute("set constraints all immediate")
+                return outcome
+    except BadFile as error:
+        outcome = Refusal(error.causes)
+    transaction.execute("rollback to unchanged")
+    return outcome
+
+
+def _apply(transaction: Transaction, target: Target, change: Change) -> Outcome:
+    match change:
+        case Append():
+            return appending.append(transaction, target, change)
+        case Merge():
+            return merging.merge(transaction, target, change)
+        case Overwrite():
+            return overwriting.overwrite(transaction, target, change)
+        case Restore():
+            return replaced_rows.restore(transaction, target, change)
+        case ApplyDeletions():
+            return deleted_keys.apply_deletions(transaction, target, change)
+    assert_never(change)

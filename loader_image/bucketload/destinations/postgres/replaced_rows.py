@@ -1,0 +1,115 @@
+"""The rows that a new version replaced: moving them to `bucketload.kept_rows`, and putting them back."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+
+import psycopg
+from psycopg import sql
+
+from bucketload.destinations.changes import Committed, Restore
+from bucketload.destinations.postgres import deleting, overlap, page_hints, tables
+from bucketload.destinations.postgres.tables import identifier
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
+from bucketload.errors.wording import printable
+from bucketload.ledger.connection import Ledger, Transaction, is_transient
+from bucketload.ledger.targets import Target
+from bucketload.ledger.versions import Replacement
+
+
+class KeptRows:
+    """This destination's `ReplacedRows`."""
+
+    def __init__(self, target: Target, database: Ledger | Transaction) -> None:
+        self._target, self._database = target, database
+
+    def files_among(self, file_ids: Collection[int]) -> set[int]:
+        query = """
+            select id from unnest(%s::bigint[]) id where exists (select from bucketload.kept_rows where file_id = id)
+        """
+        return self._database.run(lambda it: {row.id for row in it.execute(query, [list(file_ids)])})
+
+    def find_cell(self, file_ids: Collection[int], is_wanted: Callable[[str, str], bool]) -> str | None:
+        return self._database.run(_find_cell, file_ids, is_wanted)
+
+    def overlap(self, old_id: int, new_id: int, columns: Collection[str]) -> bool:
+        return not self._database.run(overlap.unrelated, self._target, new_id, [old_id], columns)
+
+    def delete(self, file_ids: Collection[int]) -> int:
+        return self._database.run(delete, file_ids)
+
+
+def move_aside(transaction: Transaction, target: Target, replaced: Sequence[Replacement]) -> dict[int, int]:
+    """Take the old files' rows out of the table. Gives how many went, by the file that replaces them."""
+    successors = {it.old_id: it.new_id for it in replaced if it.rows}
+    if not successors:
+        return {}
+    which = sql.SQL("stored._file_id = any({}::bigint[])").format(list(successors))
+    move = sql.SQL("""
+        with gone as (delete from {} stored where {} and {} returning stored.*),
+        keeping as (insert into bucketload.kept_rows select gone._file_id, to_jsonb(gone.*) from gone)
+        select gone._file_id as file_id, count(*) as rows from gone group by gone._file_id
+    """)
+    expected = sum({it.old_id: it.rows for it in replaced}.values())
+    moved: Counter[int] = Counter()
+    with deleting.guarded(transaction, target, which):
+        for place in page_hints.places_to_look(transaction, list(successors)):
+            for old_id, rows in transaction.execute(move.format(identifier(target), which, place)):
+                moved[successors[old_id]] += rows
+            if moved.total() >= expected:
+                return moved
+    deleting.check_gone(transaction, target, which)
+    return moved
+
+
+def copy_whole_table(transaction: Transaction, target: Target, file_id: int) -> None:
+    statement = "insert into bucketload.kept_rows select %s, to_jsonb(stored.*) from {} stored"
+    transaction.execute(sql.SQL(statement).format(identifier(target)), [file_id])
+
+
+def restore(transaction: Transaction, target: Target, change: Restore) -> Committed:
+    removed = move_aside(transaction, target, change.replaced)
+    try:
+        _put_back(transaction, target, list(change.file_ids))
+    except psycopg.Error as error:
+        if is_transient(error):
+            raise
+        raise BadFile(Kind.TABLE, printable(error.diag.message_primary or "")) from error
+    delete(transaction, change.file_ids)
+    return Committed(removed)
+
+
+def delete(transaction: Transaction, file_ids: Collection[int]) -> int:
+    statement = "delete from bucketload.kept_rows where file_id = any(%s::bigint[])"
+    return transaction.execute(statement, [list(file_ids)]).rowcount
+
+
+def _put_back(transaction: Transaction, target: Target, file_ids: list[int]) -> None:
+    rows = sql.SQL('bucketload.kept_rows kept, jsonb_populate_record(null::{}, kept."row") typed').format(
+        identifier(target)
+    )
+    would_change = """
+        select cell.key from {}, jsonb_each_text(kept."row") cell
+        where kept.file_id = any({}) and cell.value is distinct from to_jsonb(typed.*) ->> cell.key limit 1
+    """
+    if found := transaction.execute(sql.SQL(would_change).format(rows, file_ids)).fetchone():
+        raise BadFile(Kind.TABLE, f"the column {found.key} can no longer hold the old values")
+    names = tables.writable_columns(transaction, target)
+    columns, values = (
+        sql.SQL(", ").join(sql.Identifier(*owner, name) for name in names) for owner in ((), ("typed",))
+    )
+    insert = "insert into {} ({}) overriding system value select {} from {} where kept.file_id = any({})"
+    transaction.execute(sql.SQL(insert).format(identifier(target), columns, values, rows, file_ids))
+
+
+def _find_cell(
+    transaction: Transaction, file_ids: Collection[int], is_wanted: Callable[[str, str], bool]
+) -> str | None:
+    query = """
+        select cell.key, cell.value from bucketload.kept_rows, jsonb_each_text("row") cell
+        where file_id = any(%s) and cell.value is not null
+    """
+    with transaction.cursor("kept_cells") as cursor:
+        return next(
+            (name for name, text in cursor.execute(query, [list(file_ids)]) if is_wanted(name, text)), None
+        )

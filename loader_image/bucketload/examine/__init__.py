@@ -1,1 +1,0 @@
-"""From a file's chunks to typed rows and rejects. `load` and `preview` both come through here."""

@@ -1,0 +1,148 @@
+"""Cutting whole lines of JSON objects into columns, without a loop over rows.
+
+It finds the punctuation outside strings, keeps that of the outermost objects, and takes what lies between as keys
+and values. Every byte is checked on the way, and anything doubtful is left to the scanner.
+"""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bucketload.formats.chunk import MAX_COLUMNS, Chunk, Fault, Place, on_demand
+from bucketload.formats.json.values import DECODER, cells_of, number_cells, string_cells
+from bucketload.schema.arrays import Numbers, mask, matches, only, raw, spans
+from bucketload.schema.cells import Cells
+from bucketload.schema.numbers import plain_integers
+from bucketload.schema.types import BIGINT
+
+_MAX_CELLS = 2_000_000
+_QUOTE, _COLON, _NEWLINE, _BACKSLASH = b'":\n\\'
+_IS_MARK = bytes(byte in b'"{}[]:,' or byte < 0x20 for byte in range(256))
+_STEP = bytes(1 if byte in b"{[" else 255 if byte in b"}]" else 0 for byte in range(256))
+_OBJECTS = re.compile(rb"(?:(?:\{:(?:,:)*+\})?\n)++")
+_NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?"
+_SPACE = " \t\r"
+
+
+class _Doubt(Exception):
+    """The block is not sound JSON Lines, or not of a kind that is worth cutting up."""
+
+
+def cut_up(block: bytes, line: int) -> Chunk | None:
+    """The block's rows, which start on `line`."""
+    try:
+        return _chunk(block if block.endswith(b"\n") else block + b"\n", line)
+    except (_Doubt, ValueError, RecursionError):
+        return None
+
+
+def _chunk(block: bytes, line: int) -> Chunk:
+    positions, marks, quotes_before = _outer_marks(block)
+    # Each mark, and the text before it, is a value of one array over the block's own bytes.
+    bounds = np.concatenate([[0], np.column_stack([positions, positions + 1]).ravel()]).astype(np.int32)
+    pieces = pa.StringArray.from_buffers(len(bounds) - 1, pa.py_buffer(bounds), pa.py_buffer(block))
+    if not block.isascii():
+        block.decode()
+    outside = pieces.take(2 * np.flatnonzero((marks == _NEWLINE) | (marks == ord("{"))))
+    if len(spans(pc.ascii_trim(outside, _SPACE))[0]):
+        raise _Doubt
+
+    colons = np.flatnonzero(marks == _COLON)
+    starts = np.flatnonzero(marks == ord("{"))
+    rows = np.repeat(np.arange(len(starts)), np.diff(np.searchsorted(colons, starts), append=len(colons)))
+    keys = pieces.take(2 * colons).dictionary_encode()
+    if len(keys.dictionary) > MAX_COLUMNS:
+        raise _Doubt
+    names = [DECODER.decode(key) for key in keys.dictionary.to_pylist()]
+    headers = list(dict.fromkeys(name for name in names if type(name) is str))
+    if not names or len(headers) > MAX_COLUMNS or len(headers) * len(starts) > _MAX_CELLS:
+        raise _Doubt
+
+    # For each column and row, the mark that ends the value. `index` fails on a key that is no string.
+    ends = np.zeros((len(headers), len(starts)), np.int32)
+    ends[np.array([headers.index(name) for name in names])[raw(keys.indices, np.int32)], rows] = colons + 1
+    if np.count_nonzero(ends) < len(colons):  # An object gives one key twice.
+        raise _Doubt
+    cell_faults: dict[str, dict[int, Fault]] = {header: {} for header in headers}
+    columns = []
+    for header, end in zip(headers, ends, strict=True):
+        text = pc.ascii_trim(pieces.take(pa.array(2 * end, mask=end == 0)), _SPACE)
+        columns.append(_cells(text, quotes_before[end] - quotes_before[end - 1], cell_faults[header]))
+    place = on_demand(_places(block, line))
+    return Chunk(headers, columns, len(starts), place, cell_faults=cell_faults, named_by="keys")
+
+
+def _outer_marks(block: bytes) -> tuple[Numbers, Numbers, Numbers]:
+    """The outermost objects' punctuation and the line ends: where each is, what it is, and the quotes before it."""
+    if _BACKSLASH in block:
+        block = block.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    positions = np.flatnonzero(np.frombuffer(block.translate(_IS_MARK), bool))
+    marks = np.frombuffer(block, np.uint8)[positions]
+    is_quote = marks == _QUOTE
+    quotes = np.cumsum(is_quote, dtype=np.int32)
+    in_string = (quotes & 1).astype(bool)
+    if (in_string & (marks < 0x20)).any():
+        raise _Doubt
+    kept = np.flatnonzero(~(in_string | is_quote | (marks == ord("\r")) | (marks == ord("\t"))))
+
+    steps = np.frombuffer(marks[kept].tobytes().translate(_STEP), np.int8)
+    outer = np.cumsum(steps, dtype=np.int32) + (steps < 0) <= 1
+    kept = kept[outer | (marks[kept] == _NEWLINE)]
+    if not _OBJECTS.fullmatch(marks[kept].tobytes()):
+        raise _Doubt
+    return positions[kept], marks[kept], quotes[kept]
+
+
+def _cells(text: pa.Array, quotes: Numbers, faults: dict[int, Fault]) -> Cells:
+    """One key's values, as they are written. `quotes` counts the unescaped quotes in each."""
+    if (nulls := pc.equal(text, "null")).true_count:
+        text = only(text, pc.invert(nulls))
+    data, offsets = spans(text)
+    given = mask(text.is_valid())
+    if not given.any():
+        return string_cells(text)
+    if (quotes[given] == 2).all():
+        if (data[offsets[:-1][given]] == _QUOTE).all() and (data[offsets[1:][given] - 1] == _QUOTE).all():
+            return _strings(text, faults)
+    elif not quotes[given].any():
+        # A cast is slow to fail, so it is tried only on digits.
+        if (
+            data.max(initial=0) <= ord("9")
+            and ord(".") not in data
+            and (integers := plain_integers(text, BIGINT))
+        ):
+            return Cells.typed(integers)
+        if not pc.or_(truths := pc.equal(text, "true"), pc.equal(text, "false")).false_count:
+            return Cells.typed(truths)
+        if not matches(text, _NUMBER).false_count:
+            return number_cells(text)
+    return _decoded(text, faults)
+
+
+def _strings(text: pa.Array, faults: dict[int, Fault]) -> Cells:
+    bare = pc.binary_slice(text.view(pa.binary()), 1, -1).view(pa.string())
+    if not (spans(text)[0] == _BACKSLASH).any():
+        return string_cells(bare)
+    escaped = mask(pc.match_substring(text, "\\"))
+    own_faults: dict[int, Fault] = {}
+    unescaped = _decoded(text.filter(escaped), own_faults).values
+    return (
+        _decoded(text, faults) if own_faults else string_cells(pc.replace_with_mask(bare, escaped, unescaped))
+    )
+
+
+def _decoded(text: pa.Array, faults: dict[int, Fault]) -> Cells:
+    """Nested, mixed and escaped values, in one call to the parser. Each has balanced brackets and no outer comma."""
+    listed = pa.ListArray.from_arrays([0, len(text)], text.fill_null("null"))
+    values = DECODER.decode(f"[{pc.binary_join(listed, ',')[0].as_py()}]")
+    if len(values) != len(text):
+        raise _Doubt
+    return cells_of(values, faults)
+
+
+def _places(block: bytes, first: int) -> Iterator[Place]:
+    lines = (line.strip(_SPACE) for line in block.decode().split("\n"))
+    yield from (Place(number, line) for number, line in enumerate(lines, start=first) if line)

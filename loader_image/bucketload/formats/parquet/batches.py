@@ -1,0 +1,141 @@
+"""A file's rows as Arrow decodes them. Each batch is a struct of the columns."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bucketload.formats.memory import release_memory
+from bucketload.formats.parquet import int96, nesting
+from bucketload.formats.parquet.footer import Footer
+from bucketload.formats.parquet.nesting import Part
+from bucketload.formats.parquet.pages import chunk_start
+from bucketload.formats.parquet.plan import HUGE_PAGE_MEMORY, MEMORY, Band, Plan, Planner
+from bucketload.formats.parquet.sizes import BUFFER_BYTES
+from bucketload.storage.scratch import Scratch, window
+
+_SPILL_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+
+
+class Batches:
+    def __init__(self, stream: IO[bytes], footer: Footer) -> None:
+        self._stream, self._footer = stream, footer
+        self._decoder = _Decoder(stream, footer)
+        self.schema = self._decoder.schema
+
+    def read(self, target_bytes: int) -> Iterator[pa.StructArray]:
+        planner = Planner(self._stream, self._footer, list(nesting.parts(pa.struct(self.schema))))
+        planner.check_large_groups()
+        with MEMORY.using(self._footer.memory):
+            for group in range(self._footer.metadata.num_row_groups if self.schema.names else 0):
+                plan = planner.plan(group, target_bytes)
+                yield from (
+                    self._band_by_band(plan) if plan.spilled else self._decoder.read(plan, plan.streamed)
+                )
+
+    def _band_by_band(self, plan: Plan) -> Iterator[pa.StructArray]:
+        with Scratch() as scratch:
+            readers = []
+            for band in plan.spilled:
+                release_memory()
+                start = scratch.tell()
+                with self._decoder_for(plan, band) as decoder:
+                    _spill(decoder.read(plan, band), scratch, band.memory > HUGE_PAGE_MEMORY)
+                readers.append(_spilled(window(scratch, start, scratch.tell() - start)))
+            release_memory()
+            bands = plan.spilled
+            if plan.streamed.parts:
+                bands = [*bands, plan.streamed]
+                readers.append(self._decoder.read(plan, plan.streamed))
+            depths = [nesting.shared_depth(a.parts[-1], b.parts[0]) for a, b in pairwise(bands)]
+            for first, *others in zip(*readers, strict=True):
+                yield nesting.merged(first, list(zip(others, depths, strict=True)))
+
+    @contextmanager
+    def _decoder_for(self, plan: Plan, band: Band) -> Iterator["_Decoder"]:
+        """Through a Python stream, Arrow holds one more copy of a page, so it reads huge ones from a real file."""
+        if len(band.parts) > 1 or band.memory <= HUGE_PAGE_MEMORY:
+            yield self._decoder
+            return
+        with Scratch() as copy:
+            if not isinstance(file := self._stream, Scratch):
+                file = copy
+                copy.rollover()
+                for leaf in _leaves(band.parts):
+                    chunk = self._footer.metadata.row_group(plan.group).column(leaf)
+                    start = copy.seek(chunk_start(chunk))
+                    shutil.copyfileobj(window(self._stream, start, chunk.total_compressed_size), copy)
+            file.flush()
+            with pa.OSFile(os.dup(file.fileno())) as native:
+                yield _Decoder(native, self._footer)
+
+
+class _Decoder:
+    def __init__(self, file: IO[bytes], footer: Footer) -> None:
+        self._int96 = {index for index, leaf in enumerate(footer.leaves) if leaf.physical_type == "INT96"}
+        self._reader = _open(file, footer, "us")
+        self._nanosecond_reader = _open(file, footer, "ns") if self._int96 else self._reader
+        self.schema: pa.Schema = self._reader.schema_arrow
+
+    def read(self, plan: Plan, band: Band) -> Iterator[pa.StructArray]:
+        with MEMORY.using(band.memory):
+            yield from self._read(plan, band.parts)
+
+    def _read(self, plan: Plan, parts: list[Part]) -> Iterator[pa.StructArray]:
+        def batches(reader: pq.ParquetReader, leaves: list[int]) -> Iterator[pa.StructArray]:
+            for batch in reader.iter_batches(plan.batch_rows, [plan.group], leaves, use_threads=False):
+                yield batch.to_struct_array()
+
+        leaves = _leaves(parts)
+        twice = _leaves([part for part in parts if not self._int96.isdisjoint(part.leaves)])
+        if not twice:
+            yield from batches(self._reader, leaves)
+            return
+        pairs = zip(batches(self._reader, leaves), batches(self._nanosecond_reader, twice), strict=True)
+        for rows, again in pairs:
+            values = dict(zip(leaves, nesting.leaves(rows), strict=True))
+            for leaf, nanoseconds in zip(twice, nesting.leaves(again), strict=True):
+                if leaf in self._int96:
+                    values[leaf] = int96.packed(values[leaf], nanoseconds)
+            yield nesting.with_leaves(rows, iter(values.values()))
+
+
+def _open(file: IO[bytes], footer: Footer, int96_unit: str) -> pq.ParquetReader:
+    reader = pq.ParquetReader()
+    reader.open(
+        file,
+        metadata=footer.metadata,
+        buffer_size=BUFFER_BYTES,
+        pre_buffer=False,
+        page_checksum_verification=True,
+        arrow_extensions_enabled=True,
+        coerce_int96_timestamp_unit=int96_unit,
+    )
+    return reader
+
+
+def _leaves(parts: list[Part]) -> list[int]:
+    return [leaf for part in parts for leaf in part.leaves]
+
+
+def _spill(batches: Iterator[pa.StructArray], scratch: Scratch, tidy: bool) -> None:
+    for batch in map(pa.RecordBatch.from_struct_array, batches):
+        packed = pa.BufferOutputStream()
+        with pa.ipc.new_stream(packed, batch.schema, options=_SPILL_OPTIONS) as writer:
+            writer.write_batch(batch)
+        scratch.write(packed.tell().to_bytes(8))
+        scratch.write(packed.getvalue())
+        if tidy:
+            del batch, packed, writer
+            release_memory()
+
+
+def _spilled(file: IO[bytes]) -> Iterator[pa.StructArray]:
+    while size := int.from_bytes(file.read(8)):
+        reader = pa.ipc.open_stream(file.read(size), options=pa.ipc.IpcReadOptions(use_threads=False))
+        yield reader.read_next_batch().to_struct_array()

@@ -1,0 +1,171 @@
+"""How to read a row group within a fixed amount of memory: how many rows at a time, and which columns together."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import RLock
+from typing import IO, NamedTuple
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
+from bucketload.errors.wording import quote
+from bucketload.formats.chunk import MAX_RECORD_BYTES, RECORD_LIMIT
+from bucketload.formats.memory import release_memory
+from bucketload.formats.parquet.footer import Footer
+from bucketload.formats.parquet.nesting import Part
+from bucketload.formats.parquet.sizes import BATCH_ROWS, VALUE_BYTES, ChunkSizes, value_bytes
+from bucketload.schema.arrays import Numbers
+
+MAX_PAGE_MEMORY = 210 << 20
+"""For the pages of one part, with the footer."""
+MAX_BATCH_BYTES = 32 << 20
+HUGE_PAGE_MEMORY = 100 << 20
+"""A part that needs more is read by itself."""
+
+_LEAST_BAND_MEMORY = 16 << 20
+_LEAST_WORKING_MEMORY = 48 << 20
+_SMALL_GROUP_BYTES = 1 << 20
+# Measured, from Arrow's arrays to the bytes of a COPY.
+_COPIES_OF_A_ROW, _COPIES_OF_A_CHUNK = 10, 6
+
+
+class Allowance:
+    """Memory that all of a process's readers share. It never makes one wait: with less, it uses the disk more."""
+
+    def __init__(self, size: int) -> None:
+        self.left, self._lock = size, RLock()
+
+    @contextmanager
+    def using(self, size: int) -> Iterator[None]:
+        with self._lock:
+            self.left -= size
+        try:
+            yield
+        finally:
+            with self._lock:
+                self.left += size
+
+
+MEMORY = Allowance(240 << 20)
+
+
+class Band(NamedTuple):
+    """Neighbouring parts that are read together."""
+
+    parts: list[Part]
+    memory: int
+
+
+class Plan(NamedTuple):
+    group: int
+    batch_rows: int
+    spilled: list[Band]
+    """These are read one after another, and wait on disk."""
+    streamed: Band
+    """The remaining parts, whose pages stay open while the rows are used."""
+
+
+class Planner:
+    def __init__(self, stream: IO[bytes], footer: Footer, parts: list[Part]) -> None:
+        self._stream, self._footer, self._parts = stream, footer, parts
+
+    def check_large_groups(self) -> None:
+        """So that a file is not read for minutes before it is refused."""
+        for number in range(self._footer.metadata.num_row_groups):
+            if self._footer.metadata.row_group(number).total_byte_size > MAX_PAGE_MEMORY // 4:
+                self._page_memory(self._sizes(self._footer.row_group(number)))
+
+    def plan(self, number: int, target_bytes: int) -> Plan:
+        group = self._footer.row_group(number)
+        if self._is_small(group):
+            return Plan(number, int(BATCH_ROWS[-1]), [], Band(self._parts, group.total_byte_size))
+        sizes = self._sizes(group)
+        memory = self._page_memory(sizes)
+        if max(memory) > HUGE_PAGE_MEMORY:
+            release_memory()
+        group_bytes = max(group.total_byte_size, VALUE_BYTES * sum(it.chunk.num_values for it in sizes), 1)
+        wanted = np.count_nonzero(BATCH_ROWS[1:] <= 1.5 * target_bytes * group.num_rows / group_bytes)
+        left = MEMORY.left - _COPIES_OF_A_CHUNK * target_bytes
+        batch_bytes = _batch_bytes(sizes, int(wanted), max(left - sum(memory), _LEAST_WORKING_MEMORY))
+        if batch_bytes[0] > MAX_BATCH_BYTES:
+            raise BadFile(
+                Kind.LIMIT,
+                f"in row group {number + 1:,}, the largest values of all the columns add up to "
+                f"{_megabytes(batch_bytes[0])}, and the limit is {_megabytes(MAX_BATCH_BYTES)}",
+                remedy=f"Write it with fewer rows in a row group, and none past {RECORD_LIMIT}",
+            )
+        if batch_bytes[-1] > MAX_BATCH_BYTES:  # Rows are larger than the footer made them look.
+            batch_bytes = batch_bytes[batch_bytes <= batch_bytes[0] + target_bytes]
+        spilled, streamed = self._bands(memory, left - _working_memory(batch_bytes))
+        return Plan(number, int(BATCH_ROWS[len(batch_bytes) - 1]), spilled, streamed)
+
+    def _is_small(self, group: pq.RowGroupMetaData) -> bool:
+        """By the footer alone, the whole group fits in a batch even if each text is as long as its chunk."""
+        if group.total_byte_size > _SMALL_GROUP_BYTES:
+            return False
+        most = 0
+        for index, leaf in enumerate(self._footer.leaves):
+            chunk = group.column(index)
+            text_bytes = chunk.total_uncompressed_size if leaf.physical_type == "BYTE_ARRAY" else 0
+            most += chunk.num_values * (value_bytes(leaf) + text_bytes)
+        return most <= MAX_BATCH_BYTES
+
+    def _sizes(self, group: pq.RowGroupMetaData) -> list[ChunkSizes]:
+        return [
+            ChunkSizes(self._stream, leaf, group.column(it)) for it, leaf in enumerate(self._footer.leaves)
+        ]
+
+    def _page_memory(self, sizes: list[ChunkSizes]) -> list[int]:
+        """For each part."""
+        memory = []
+        for part in self._parts:
+            chunks = [sizes[leaf] for leaf in part.leaves]
+            readings = 2 if any(it.leaf.physical_type == "INT96" for it in chunks) else 1
+            memory.append(readings * sum(it.memory for it in chunks))
+            if (needed := memory[-1] + self._footer.memory) > MAX_PAGE_MEMORY:
+                raise BadFile(
+                    Kind.LIMIT,
+                    f"the pages of {quote(chunks[-1].leaf.path)} are so large that reading them takes "
+                    f"{_megabytes(needed)}, and the limit is {_megabytes(MAX_PAGE_MEMORY)}",
+                    remedy="Write it with smaller pages and dictionaries, or with fewer rows in a row group",
+                )
+        return memory
+
+    def _bands(self, memory: list[int], room: int) -> tuple[list[Band], Band]:
+        """The last parts are streamed, as many as there is room for. A huge one counts as too large for any room."""
+        room = max(room, _LEAST_BAND_MEMORY)
+        memory = [max(it, room + 1) if it > HUGE_PAGE_MEMORY else it for it in memory]
+        first_streamed = int(np.count_nonzero(np.cumsum(memory[::-1]) > room))
+        spilled, start, used = [], 0, 0
+        for end in range(1, first_streamed + 1):
+            used += memory[end - 1]
+            if end == first_streamed or used + memory[end] > room:
+                spilled.append(Band(self._parts[start:end], used))
+                start, used = end, 0
+        return spilled, Band(self._parts[first_streamed:], sum(memory[first_streamed:]))
+
+
+def _batch_bytes(sizes: list[ChunkSizes], wanted: int, room: int) -> Numbers:
+    """For BATCH_ROWS up to the wanted one. It looks into only as many chunks as it takes to show that it fits."""
+    total: Numbers = np.sum([it.batch_bytes for it in sizes], axis=0)
+    up_to_wanted = total[: wanted + 1]
+    for look_closer in (ChunkSizes.read_dictionary, ChunkSizes.read_levels, ChunkSizes.read_lengths):
+        for chunk in sorted(sizes, key=lambda it: -it.batch_bytes[wanted]):
+            if total[wanted] <= MAX_BATCH_BYTES and _working_memory(up_to_wanted) <= room:
+                return up_to_wanted
+            total -= chunk.batch_bytes
+            look_closer(chunk)
+            total += chunk.batch_bytes
+    return up_to_wanted
+
+
+def _working_memory(batch_bytes: Numbers) -> int:
+    """What the largest row and the largest batch take on their way to the warehouse."""
+    return int(_COPIES_OF_A_ROW * min(batch_bytes[0], MAX_RECORD_BYTES) + 2 * batch_bytes[-1])
+
+
+def _megabytes(size: float) -> str:
+    return f"{math.ceil(size / (1 << 20)):,} MB"

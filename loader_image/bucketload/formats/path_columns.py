@@ -1,0 +1,39 @@
+"""Columns that a file's path gives."""
+
+import re
+from urllib.parse import unquote
+
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
+from bucketload.errors.wording import quote
+
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*"}
+_PIECES = re.compile(r"(\{[^{}/]+\}|\*\*/?|\*)")
+
+
+def pattern_columns(pattern: str) -> list[str]:
+    return [piece[1:-1] for piece in _PIECES.findall(pattern) if piece not in _WILDCARDS]
+
+
+def path_columns(relative_key: str, pattern: str | None) -> dict[str, str | None]:
+    """From each folder named like `day=2031-01-31`, and from a pattern such as `{region}/orders_{day}.csv`."""
+    pairs = (folder.partition("=") for folder in relative_key.split("/")[:-1])
+    columns = {
+        unquote(name): None if value in ("", _HIVE_NULL) else unquote(value)
+        for name, equals, value in pairs
+        if name and equals
+    }
+    if pattern is None:
+        return columns
+    regex = "".join(
+        _WILDCARDS.get(piece, "([^/]+?)") if position % 2 else re.escape(piece)
+        for position, piece in enumerate(_PIECES.split(pattern))
+    )
+    if not (match := re.fullmatch(regex, relative_key, re.DOTALL)):
+        raise BadFile(
+            Kind.PATH,
+            f"its path does not match `path_pattern: {quote(pattern)}`",
+            remedy="Change that, or `exclude` the file",
+        )
+    return columns | dict(zip(pattern_columns(pattern), match.groups(), strict=True))

@@ -1,0 +1,117 @@
+"""An entry is one version of one object. These are the queries that find entries. Nothing here writes."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from bucketload.config import Source
+from bucketload.errors.causes import Kind
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.states import State
+from bucketload.ledger.targets import Target
+from bucketload.storage.s3 import Part
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: int
+    uri: str
+    source: str
+    state: State
+    etag: str
+    version_id: str | None
+    size: int
+    modified_at: datetime
+    forced: bool
+    """A person asked to reload it, so it loads even if its bytes are those in the table."""
+    attempts: int
+    """How many loaders began to read it and never reported back."""
+    marked_at: datetime | None
+    """For a folder, when its marker was written."""
+    awaits_marker: bool
+    rows: int
+    rows_lost: bool
+    """It loaded, and then the table was emptied or dropped."""
+    held_for: Kind | None
+    accepted_doubts: list[Kind] = field(compare=False)
+    parts: list[Part] | None = field(compare=False)
+    """A complete folder's."""
+
+    def has_accepted(self, doubt: Kind) -> bool:
+        return doubt in self.accepted_doubts
+
+
+def with_ids(transaction: Transaction, entry_ids: Collection[int]) -> list[Entry]:
+    return _select(transaction, "entry.id = any(%s::bigint[])", list(entry_ids))
+
+
+def loaded_or_held(transaction: Transaction, target: Target) -> list[Entry]:
+    return _select(transaction, "entry.target_id = %s and state in ('loaded', 'held')", target.id)
+
+
+def with_rows(transaction: Transaction, target: Target) -> list[Entry]:
+    return _select(transaction, "entry.target_id = %s and state = 'loaded' and rows > 0", target.id)
+
+
+def held_for(transaction: Transaction, target: Target, kind: Kind) -> list[Entry]:
+    condition = "entry.target_id = %s and is_open and state = 'held' and causes -> 0 ->> 'kind' = %s"
+    return _select(transaction, condition, target.id, kind.key)
+
+
+def due_for_planning(transaction: Transaction, target: Target, source: Source) -> list[Entry]:
+    """The source's pending entries, and its open ones that were last planned under other settings or names."""
+    condition = """
+        entry.target_id = %s and is_open and (state = 'pending' or config_digest <> %s or source <> %s)
+        and (source = %s or starts_with(uri, %s))
+    """
+    return _select(transaction, condition, target.id, source.digest, source.name, source.name, source.path)
+
+
+def pending_in_batch(transaction: Transaction, run_id: int, batch_id: int) -> list[Entry]:
+    return _select(transaction, "run_id = %s and batch_id = %s and state = 'pending'", run_id, batch_id)
+
+
+def planned_under_other_settings(transaction: Transaction, batch_id: int, source: Source) -> list[Entry]:
+    """The batch's pending and held entries, if they are for the source's table and its settings have changed."""
+    condition = """
+        run_id = (select run_id from bucketload.batches where id = %s) and batch_id = %s
+        and entry.target_id = (select id from bucketload.targets where table_name = %s)
+        and state in ('pending', 'held') and config_digest <> %s
+    """
+    return _select(transaction, condition, batch_id, batch_id, source.table, source.digest)
+
+
+def sample_of_run(transaction: Transaction, run_id: int, size: int) -> list[Entry]:
+    """Files from all over the run: the same ones, whichever batch asks."""
+    condition = """
+        entry.id in (
+            select distinct on (part) id from (
+                select id, ntile(%s) over (order by id) as part from bucketload.entries
+                where run_id = %s and batch_id is not null and size > 0
+            ) parts order by part, id
+        )
+    """
+    return _select(transaction, condition, size, run_id)
+
+
+def _select(transaction: Transaction, condition: str, *values: object) -> list[Entry]:
+    """Oldest first. Of two files of one age, the shorter name is the likelier original."""
+    query = f"""
+        select entry.id, uri, source, state::text, entry.etag, coalesce(version_id, found_version_id) as version_id,
+               size, modified_at, forced, starts as attempts, marked_at, awaits_marker, rows, rows_lost,
+               case when state = 'held' then causes -> 0 ->> 'kind' end as held_for, accepted_doubts, parts
+        from bucketload.entries entry join bucketload.objects object on object.id = entry.object_id
+        where {condition} order by modified_at, length(uri), uri, entry.id
+    """
+    return list(map(_entry, transaction.execute(query, values)))
+
+
+def _entry(row: Any) -> Entry:
+    typed = {
+        "state": State(row.state),
+        "held_for": row.held_for and Kind.of(row.held_for),
+        "accepted_doubts": list(map(Kind.of, row.accepted_doubts)),
+        "parts": row.parts and [Part(*part) for part in row.parts],
+    }
+    return Entry(**row._asdict() | typed)

@@ -1,0 +1,69 @@
+"""All that the ledger knows of one file. Nothing here writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bucketload.errors.causes import DOUBTS, Cause
+from bucketload.ledger import browsing, rejects
+from bucketload.ledger.browsing import FileRecord
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.rejects import StoredReject
+from bucketload.ledger.states import State
+
+MOST_SHOWN = 50
+
+
+@dataclass(frozen=True)
+class History:
+    file: FileRecord
+    run_key: str | None
+    batch_position: int | None
+    versions: list[FileRecord]
+    """Of the same object, newest first."""
+    rejects: list[StoredReject]
+    """The first few."""
+    schema_changes: list[Any]
+    actions: list[Any]
+    """On any of `versions`, newest first."""
+    causes: list[Cause]
+
+    @property
+    def is_held_for_a_doubt(self) -> bool:
+        return self.file.state == State.HELD and any(cause.kind in DOUBTS for cause in self.causes)
+
+
+def history_of(transaction: Transaction, file: FileRecord, sources: Sequence[str]) -> History:
+    """Of the file's other versions, only those that belong to `sources`."""
+
+    def rows(query: str, *values: object) -> list[Any]:
+        return transaction.execute(query, values).fetchall()
+
+    (entry,) = rows(
+        """
+        select object_id, run_key, position, causes from bucketload.entries entry
+        left join bucketload.runs run on run.id = entry.run_id
+        left join bucketload.batches batch on batch.id = entry.batch_id
+        where entry.id = %s
+        """,
+        file.id,
+    )
+    versions = "select id from bucketload.entries where object_id = %s and source = any(%s) order by id desc limit %s"
+    version_ids = [row.id for row in rows(versions, entry.object_id, list(sources), MOST_SHOWN)]
+    changes = (
+        "select column_name, old_type, new_type from bucketload.schema_changes where file_id = %s order by id"
+    )
+    actions = """
+        select file_id, action, actor, acted_at from bucketload.actions
+        where file_id = any(%s) order by acted_at desc limit %s
+    """
+    return History(
+        file,
+        entry.run_key,
+        entry.position,
+        versions=browsing.files(transaction, version_ids),
+        rejects=list(rejects.of_file(transaction, file.id, MOST_SHOWN)),
+        schema_changes=rows(changes, file.id),
+        actions=rows(actions, [file.id, *version_ids], MOST_SHOWN),
+        causes=[Cause.from_data(cause) for cause in entry.causes or ()],
+    )

@@ -1,0 +1,78 @@
+"""The files that a person has picked for an action, and the record of who did what to them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from bucketload.config import Source
+from bucketload.ledger import entries, locks
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.states import State
+
+
+@dataclass(frozen=True)
+class Pick:
+    """Some of a source's files. With no ids and no patterns, all of them."""
+
+    ids: Sequence[int] = ()
+    patterns: Sequence[str] = ()
+    """URIs, or keys below the source's path, in which `*` stands for any text."""
+    since: datetime | None = None
+    """Only files modified at or after this."""
+    before: datetime | None = None
+
+
+def like_pattern(text: str) -> str:
+    """For SQL's LIKE, from text in which only `*` is special."""
+    return text.replace("\\", "\\\\").replace("%", "\\%").replace("_", "\\_").replace("*", "%")
+
+
+def find_ids(transaction: Transaction, source: Source, pick: Pick, *states: State) -> set[int]:
+    """The picked entries that are in one of these states, or with none given, in any."""
+    query = """
+        select entry.id from bucketload.entries entry join bucketload.objects object on object.id = entry.object_id
+        where entry.target_id = (select id from bucketload.targets where table_name = %(table)s)
+          and (source = %(source)s or starts_with(uri, %(path)s))
+          and (%(all)s or entry.id = any(%(ids)s::bigint[]) or uri like any(%(patterns)s::text[]))
+          and modified_at >= coalesce(%(since)s::timestamptz, '-infinity')
+          and modified_at < coalesce(%(before)s::timestamptz, 'infinity')
+          and state = any(%(states)s::bucketload.state[])
+    """
+    values = {
+        "table": source.table,
+        "source": source.name,
+        "path": source.path,
+        "all": not pick.ids and not pick.patterns,
+        "ids": list(pick.ids),
+        "patterns": [
+            like_pattern(it if it.startswith("s3://") else source.path + it) for it in pick.patterns
+        ],
+        "since": pick.since,
+        "before": pick.before,
+        "states": list(states or State),
+    }
+    return {row.id for row in transaction.execute(query, values)}
+
+
+def find_and_lock(transaction: Transaction, source: Source, pick: Pick, *states: State) -> list[Entry]:
+    """The picked entries that are still in one of these states once their objects are locked."""
+    entry_ids = find_ids(transaction, source, pick, *states)
+    locks.lock_objects_of(transaction, entry_ids)
+    return [entry for entry in entries.with_ids(transaction, entry_ids) if entry.state in states]
+
+
+def record_action(transaction: Transaction, acted_on: Collection[Entry], action: str, who: str) -> None:
+    statement = "insert into bucketload.actions (file_id, action, actor) select unnest(%s::bigint[]), %s, %s"
+    transaction.execute(statement, [[entry.id for entry in acted_on], action, who])
+
+
+def begin_action(transaction: Transaction, lock: int) -> datetime:
+    """Wait for any earlier attempt with this lock to end. Gives the time that this one's actions will have."""
+    began: datetime = transaction.execute("select now(), pg_advisory_xact_lock(%s)", [lock]).fetchall()[0].now
+    return began
+
+
+def has_action(transaction: Transaction, entry: Entry, acted_at: datetime) -> bool:
+    query = "select from bucketload.actions where file_id = %s and acted_at = %s"
+    return bool(transaction.execute(query, [entry.id, acted_at]).rowcount)

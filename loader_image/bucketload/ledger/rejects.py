@@ -1,0 +1,52 @@
+"""The bad rows that files have had set aside. They are in the ledger, whichever destination has the good ones."""
+
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from typing import NamedTuple
+
+from psycopg import sql
+
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.copying import copy_from
+from bucketload.ledger.targets import Target
+from bucketload.storage.scratch import Spool
+
+
+class StoredReject(NamedTuple):
+    line: int
+    column_name: str | None
+    reason: str
+    raw: str | None
+
+
+def encode(file_id: int, reject: StoredReject) -> bytes:
+    """As a line of COPY's text format, to be spooled for `add`."""
+    return "\t".join(map(_escaped, (file_id, *reject))).encode() + b"\n"
+
+
+def _escaped(value: int | str | None) -> str:
+    if value is None:
+        return r"\N"
+    return str(value).replace("\\", r"\\").replace("\t", r"\t").replace("\n", r"\n").replace("\r", r"\r")
+
+
+def add(transaction: Transaction, spools: Sequence[Spool]) -> None:
+    statement = sql.SQL("copy bucketload.bad_rows (file_id, line, column_name, reason, raw) from stdin")
+    if spools:
+        copy_from(transaction, statement, spools)
+
+
+def of_file(transaction: Transaction, file_id: int, limit: int | None = None) -> Iterator[StoredReject]:
+    query = "select line, column_name, reason, raw from bucketload.rejects where file_id = %s order by line limit %s"
+    with transaction.cursor("rejects") as cursor:
+        cursor.itersize = 2000
+        yield from map(StoredReject._make, cursor.execute(query, [file_id, limit]))
+
+
+def prune(transaction: Transaction, target: Target, age: timedelta) -> int:
+    """Delete those of files that were settled longer ago than `age`, and give how many."""
+    statement = """
+        delete from bucketload.bad_rows
+        where file_id in (select id from bucketload.entries where target_id = %s and settled_at < now() - %s)
+    """
+    return transaction.execute(statement, [target.id, age]).rowcount

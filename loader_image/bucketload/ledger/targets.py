@@ -1,0 +1,107 @@
+"""The tables that the ledger keeps account of, and the locks by which their loaders take turns."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from psycopg.types.json import Jsonb
+
+from bucketload.ledger.connection import Transaction
+
+_LOCK_SPACE = 0x626C6F64  # "blod"
+
+
+@dataclass(frozen=True)
+class Target:
+    id: int
+    name: str
+    """As `schema.table`."""
+
+
+def find(transaction: Transaction, table_name: str) -> Target | None:
+    query = "select id from bucketload.targets where table_name = %s"
+    found = transaction.execute(query, [table_name]).fetchone()
+    return Target(found.id, table_name) if found else None
+
+
+def find_or_add(transaction: Transaction, table_name: str) -> Target:
+    while not (target := find(transaction, table_name)):
+        add = "insert into bucketload.targets (table_name) values (%s) on conflict do nothing"
+        transaction.execute(add, [table_name])
+    return target
+
+
+def every(transaction: Transaction) -> list[Target]:
+    return [
+        Target(*row)
+        for row in transaction.execute("select id, table_name from bucketload.targets order by id")
+    ]
+
+
+def lock_shared(transaction: Transaction, target: Target) -> None:
+    """For those who can write rows side by side. A table's lock is taken before any object's."""
+    transaction.execute("select pg_advisory_xact_lock_shared(%s::int, %s::int)", [_LOCK_SPACE, target.id])
+
+
+def lock_exclusively(transaction: Transaction, target: Target) -> None:
+    """Wait for the table's other loaders. It is a lock in the ledger, so waiting for it holds up nobody's queries."""
+    transaction.execute("select pg_advisory_xact_lock(%s::int, %s::int)", [_LOCK_SPACE, target.id])
+
+
+def contract(transaction: Transaction, target: Target) -> dict[str, Any]:
+    """The mode and keys that the table's rows were chosen by."""
+    query = "select shape from bucketload.targets where id = %s"
+    return dict(transaction.execute(query, [target.id]).fetchall()[0].shape)
+
+
+def set_contract(transaction: Transaction, target: Target, contract: dict[str, Any]) -> None:
+    transaction.execute(
+        "update bucketload.targets set shape = %s where id = %s", [Jsonb(contract), target.id]
+    )
+
+
+def was_left_empty(transaction: Transaction, target: Target) -> bool:
+    """Whether merged deletions took the table's last row, which would otherwise look like an accident."""
+    query = "select from bucketload.targets where id = %s and left_empty"
+    return bool(transaction.execute(query, [target.id]).rowcount)
+
+
+def set_left_empty(transaction: Transaction, target: Target, is_empty: bool) -> None:
+    update = (
+        "update bucketload.targets set left_empty = %(empty)s where id = %(id)s and left_empty <> %(empty)s"
+    )
+    transaction.execute(update, {"empty": is_empty, "id": target.id})
+
+
+def has_loaded_rows(transaction: Transaction, target: Target) -> bool:
+    query = "select from bucketload.entries where target_id = %s and state = 'loaded' and rows > 0 limit 1"
+    return bool(transaction.execute(query, [target.id]).rowcount)
+
+
+def has_ever_had_rows(transaction: Transaction, target: Target) -> bool:
+    query = "select from bucketload.entries where target_id = %s and rows > 0 limit 1"
+    return bool(transaction.execute(query, [target.id]).rowcount)
+
+
+def sources_with_rows(transaction: Transaction, target: Target) -> set[str]:
+    query = "select distinct source from bucketload.entries where target_id = %s and state = 'loaded' and rows > 0"
+    return {row.source for row in transaction.execute(query, [target.id])}
+
+
+def settings_of_other_sources(
+    transaction: Transaction, target: Target, source_name: str
+) -> list[tuple[str, dict[str, Any]]]:
+    """For each file of another source that has rows in the table, that source's name and its settings then."""
+    query = """
+        select entry.source, config from bucketload.entries entry join bucketload.runs run on run.id = entry.run_id
+        where entry.target_id = %s and state = 'loaded' and rows > 0 and entry.source <> %s
+    """
+    return transaction.execute(query, [target.id, source_name]).fetchall()
+
+
+def has_loaded_folders(transaction: Transaction, target: Target, path: str) -> bool:
+    query = """
+        select from bucketload.entries entry join bucketload.objects object on object.id = object_id
+        where entry.target_id = %s and parts is not null and state = 'loaded' and rows > 0 and starts_with(uri, %s)
+        limit 1
+    """
+    return bool(transaction.execute(query, [target.id, path]).rowcount)

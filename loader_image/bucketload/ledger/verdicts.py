@@ -1,0 +1,34 @@
+"""What a planner or a loader has decided about a pending entry, before the ledger records it."""
+
+from dataclasses import dataclass
+
+from bucketload.errors.causes import Cause, message_of
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.states import State
+
+
+@dataclass(frozen=True)
+class Verdict:
+    entry_id: int
+    state: State
+    message: str | None = None
+    is_open: bool = False
+    """Whether the file gets another try once the source's settings change."""
+    is_resend: bool = False
+    sha256: bytes | None = None
+    rows: int = 0
+    rejected_rows: int = 0
+    removed_rows: int = 0
+    causes: tuple[Cause, ...] = ()
+
+
+def held(entry: Entry, *causes: Cause) -> Verdict:
+    return Verdict(entry.id, State.HELD, message_of(causes), is_open=True, causes=causes)
+
+
+def ignored_for_now(entry: Entry, why: str) -> Verdict:
+    return Verdict(entry.id, State.IGNORED, why, is_open=True)
+
+
+def resend(entry: Entry) -> Verdict:
+    return Verdict(entry.id, State.IGNORED, "it has the same bytes as the loaded version", is_resend=True)

@@ -1,0 +1,79 @@
+"""The table has one row per key. `changes.MergeRule` says which."""
+
+from collections.abc import Sequence
+
+from bucketload.config import Source
+from bucketload.destinations.changes import DeletionMark, Merge, MergeRule, Retype, UnmetCondition
+from bucketload.errors.causes import Cause, Kind, Suggestion
+from bucketload.ledger import versions
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.runs import Job
+from bucketload.modes.interface import Effect, Mode
+from bucketload.modes.prepared import Prepared
+from bucketload.schema.names import column_name
+from bucketload.schema.table import Table
+
+
+class MergeMode(Mode):
+    def effect(
+        self,
+        transaction: Transaction,
+        job: Job,
+        files: Sequence[Prepared],
+        table: Table,
+        retypes: Sequence[Retype],
+    ) -> Effect:
+        source, file_ids = job.source, [file.id for file in files]
+        replaced = versions.replaced_by(transaction, source, file_ids)
+        successors = {it.old_id: it.new_id for it in replaced}
+        if not (staged := [file.staged for file in files if file.rows]):
+            return Effect(None, successors)
+        hashes = {file.id: file.sha256 for file in files}
+        # What people have put into columns of their own would not come back if the rows were read again.
+        is_all_from_files = all(column.from_files for column in table.values())
+        change = Merge(
+            staged,
+            merge_rule(source, table),
+            file_columns=[
+                name for name, it in table.items() if it.from_files and it.type and not it.unwritable
+            ],
+            # A wrong `order_by` value would otherwise outrank its own correction for good.
+            earlier_versions=versions.corrected_by(transaction, source, file_ids)
+            if replaced and source.order_by
+            else {},
+            may_overrule={
+                file.id
+                for file in files
+                if file.entry.forced or source.on_overwrite or file.entry.has_accepted(Kind.OUTRANKED_VERSION)
+            },
+            read_again=[it for it in replaced if is_all_from_files and it.sha256 == hashes[it.new_id]],
+            retypes=retypes,
+        )
+        return Effect(change, successors)
+
+    def explain(self, transaction: Transaction, job: Job, unmet: UnmetCondition) -> Cause:
+        replace_it = Suggestion({"on_overwrite": "replace"}, "if each version corrects the last")
+        keep_both = Suggestion({"on_overwrite": "keep_both"}, "if each is more changes")
+        return Cause(
+            Kind.OUTRANKED_VERSION,
+            "by `order_by`, some of its rows are older than those that its earlier version gave the same keys",
+            (replace_it,) if job.source.by_folder else (replace_it, keep_both),
+            remedy="To have just this one correct them, accept it",
+        )
+
+
+def merge_rule(source: Source, table: Table) -> MergeRule:
+    """The source's rule, in the table's own names and types."""
+    from bucketload.schema.deletion_marks import typed_marks  # It imports Arrow, which planning seldom needs.
+
+    stored = {column_name(name): (name, column.type) for name, column in table.items() if column.type}
+    # A column that has had no value yet is not in the table. It orders nothing, and no row has its mark.
+    order_by = [
+        stored[name][0] for name in source.order_by if name in stored and name not in source.merge_key
+    ]
+    marks = source.deletion_marks if source.deletion_marks.keys() <= stored.keys() else {}
+    return MergeRule(
+        [stored[name][0] for name in source.merge_key],
+        order_by,
+        [DeletionMark(*stored[name], typed_marks(values, stored[name][1])) for name, values in marks.items()],
+    )

@@ -1,0 +1,107 @@
+"""A table's contract: the mode and keys that its rows were chosen by. It cannot change under them."""
+
+from typing import Any
+
+from bucketload.config import Source
+from bucketload.destinations import destination_of
+from bucketload.destinations.changes import ApplyDeletions, Committed, Refusal
+from bucketload.errors import ConfigError
+from bucketload.errors.wording import printable
+from bucketload.ledger import (
+    targets,
+)
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.targets import Target
+from bucketload.modes import mode_of
+from bucketload.modes.merge import merge_rule
+from bucketload.pipeline import tables
+
+# Ledgers of format 1 have these words of a source as the booleans that YAML 1.1 made of them.
+_AS_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_WAY_FORWARD = (
+    "Change it back, or give the source a new `table`, or drop the table and run "
+    "`bucketload reload SOURCE.yaml --all` to build it again from what S3 still has"
+)
+
+
+def establish(transaction: Transaction, target: Target, source: Source) -> int:
+    """Give a table that has no loaded rows the source's contract, and refuse another for one that has.
+
+    Only `delete_when` can be corrected. Gives how many stored rows that deleted.
+    """
+    destination = destination_of(target, transaction)
+    # A folder can take the place of its files, but its files would only add to the folder's rows.
+    if not source.by_folder and targets.has_loaded_folders(transaction, target, source.path):
+        raise _cannot_change(target, "delivery", "folder")
+    mode_of(source).check_table(transaction, target, source)
+    destination.check(source)
+    if not _differences(transaction, target, source):
+        return 0
+    targets.lock_exclusively(transaction, target)
+    if not targets.has_loaded_rows(transaction, target):
+        destination.reset(new_merge_key=True)
+        removed = 0
+    elif (corrected := _correct_deletions(transaction, target, source)) is not None:
+        removed = corrected
+    else:
+        check(transaction, target, source)
+        return 0  # Another planner has just given it this very contract.
+    targets.set_contract(transaction, target, _contract_of(source))
+    return removed
+
+
+def check(transaction: Transaction, target: Target, source: Source) -> None:
+    mode_of(source).check_table(transaction, target, source)
+    for key, value in _differences(transaction, target, source).items():
+        raise _cannot_change(target, key, value)
+
+
+def _cannot_change(target: Target, key: str, value: object) -> ConfigError:
+    return ConfigError(
+        printable(f"{target.name} was loaded with `{key}: {value}`, which cannot change. {_WAY_FORWARD}")
+    )
+
+
+def _contract_of(source: Source) -> dict[str, Any]:
+    return {
+        "mode": source.mode,
+        "merge_key": sorted(source.merge_key),
+        "order_by": source.order_by,
+        "delete_when": source.deletion_marks,
+    }
+
+
+def _differences(transaction: Transaction, target: Target, source: Source) -> dict[str, Any]:
+    """The table's value for each key where the source has another."""
+    stored = targets.contract(transaction, target)
+    return {key: stored.get(key) for key, value in _contract_of(source).items() if stored.get(key) != value}
+
+
+def _correct_deletions(transaction: Transaction, target: Target, source: Source) -> int | None:
+    """Apply a new `delete_when` to the stored rows, and give how many went.
+
+    None if more than that differs, or if the old one may have deleted a row that the new one would keep.
+    """
+    differences = _differences(transaction, target, source)
+    if differences.keys() != {"delete_when"} or source.name not in targets.sources_with_rows(
+        transaction, target
+    ):
+        return None
+    old, new = differences["delete_when"], source.deletion_marks
+    only_adds_marks = old.keys() == new.keys() and all(
+        {_AS_BOOLEANS.get(mark.lower(), mark) for mark in new[name]} | {*new[name]} >= {*old[name]}
+        for name in old
+    )
+    rule = merge_rule(source, tables.current(transaction, target))
+    outcome = destination_of(target, transaction).commit(
+        ApplyDeletions(rule, only_if_none_yet=not only_adds_marks)
+    )
+    if isinstance(outcome, Refusal):
+        raise ConfigError(
+            f"the new `delete_when` cannot be applied to the rows of {target.name}, as a constraint or a trigger "
+            "keeps one that it matches. Delete those rows yourself, or change it back"
+        )
+    if not isinstance(outcome, Committed):
+        return None
+    targets.set_left_empty(transaction, target, bool(outcome.left_empty))
+    return sum(outcome.removed_rows.values())

@@ -1,0 +1,82 @@
+"""Listing a source, and entering what is new in the ledger."""
+
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import chain, islice
+
+from bucketload.config import Recent, Source, duration
+from bucketload.errors import ConfigError
+from bucketload.errors.wording import printable
+from bucketload.formats.registry import is_readable
+from bucketload.ledger import (
+    listings,
+)
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.targets import Target
+from bucketload.modes import mode_of
+from bucketload.storage import keys
+from bucketload.storage.folders import as_folders
+from bucketload.storage.s3 import S3, S3Object
+
+_FOLDERS_AT_ONCE = 100
+_AHEAD = timedelta(hours=14)  # Where a sender is, it may be tomorrow already.
+
+
+def discover(source: Source, target: Target, ledger: Ledger, s3: S3) -> str | None:
+    """Enter every new version in the ledger. If there are files and none can be read, gives one's name."""
+    recent = source.recent
+    if recent and ledger.run(listings.was_listed_within, target, source, duration(recent.full_every)):
+        prefixes = [source.path + prefix for prefix in recent_prefixes(recent, datetime.now(UTC))]
+        _enter(listing(source, s3, prefixes), source, target, ledger)
+        return None
+    unreadable = _enter(listing(source, s3, [source.path]), source, target, ledger)
+    if recent and not unreadable:
+        ledger.run(listings.record_full_listing, target, source)
+    return unreadable
+
+
+def recent_prefixes(recent: Recent, now: datetime) -> list[str]:
+    start = now - duration(recent.within)
+    hours = range((now + _AHEAD - start) // timedelta(hours=1) + 2)
+    return sorted({(start + timedelta(hours=hour)).strftime(recent.prefix) for hour in hours})
+
+
+def listing(source: Source, s3: S3, prefixes: Sequence[str]) -> Iterator[list[S3Object]]:
+    """The source's deliveries that start with these, a page at a time."""
+    pages = _files(source, s3, prefixes)
+    if not source.by_folder:
+        yield from pages
+        return
+    found = as_folders(chain.from_iterable(pages), source)
+    while page := list(islice(found, _FOLDERS_AT_ONCE)):
+        yield page
+
+
+def _files(source: Source, s3: S3, prefixes: Sequence[str]) -> Iterator[list[S3Object]]:
+    selection = keys.Selection(source)
+    pages = s3.version_pages if source.keeps_versions else s3.pages
+    for page in (page for prefix in prefixes for page in pages(prefix)):
+        listed = []
+        for it in page:
+            name = it.uri.removeprefix(source.path)
+            if keys.is_table_log(name) and not selection.excludes(name):
+                raise ConfigError(
+                    f"{printable(it.uri)} belongs to a Delta, Iceberg or Hudi table, whose files include deleted "
+                    "rows. Export the table to plain files, or `exclude` its folder"
+                )
+            if name in selection or selection.is_marker(name):
+                listed.append(it)
+        if listed:
+            yield listed
+
+
+def _enter(pages: Iterator[list[S3Object]], source: Source, target: Target, ledger: Ledger) -> str | None:
+    first, readable, resends_count = None, False, mode_of(source).resends_count
+    for listed in pages:
+        first = first or listed[0].uri.removeprefix(source.path)
+        readable = readable or any(is_readable(it.uri, source) for it in listed)
+        if source.keeps_versions:
+            ledger.run(listings.find_version_ids, target, listed)
+        if new := ledger.run(listings.unaccounted, target, source, listed, resends_count):
+            ledger.run(listings.add, target, source, new, resends_count)
+    return None if readable else first

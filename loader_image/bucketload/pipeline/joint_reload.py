@@ -1,0 +1,67 @@
+"""Reloading files in one commit, when a column's new type needs all of their old rows gone at once."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from bucketload.destinations import destination_of
+from bucketload.errors import BadFile, FileGone
+from bucketload.ledger import (
+    attempts,
+)
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.runs import Job
+from bucketload.ledger.verdicts import Verdict
+from bucketload.modes import mode_of
+from bucketload.modes.prepared import Prepared
+from bucketload.pipeline import batching, commit, schema_changes, tables
+from bucketload.pipeline.prepare import prepare
+from bucketload.pipeline.worker import log_verdicts
+from bucketload.storage.downloads import Downloads, discard
+from bucketload.storage.s3 import S3
+from bucketload.storage.scratch import Scratch
+from bucketload.validate.rules import Rules
+
+
+def reload_together(reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3) -> bool:
+    """False if there is no need, or if anything is in the way. Loading them one by one then says what."""
+    if len(reloads) < 2 or mode_of(job.source).one_file_per_commit or any(it.attempts for it in reloads):
+        return False
+    if not ledger.run(schema_changes.asks_for_risky_retype, job.target, job.source):
+        return False
+    try:
+        with Scratch() as shared:
+            files = _prepare_all(reloads, job, ledger, s3, shared)
+            if not files or not all(ledger.run(schema_changes.add_columns, job, file) for file in files):
+                return False
+            outcome = ledger.run(commit.commit, job, files, [])
+    except (BadFile, FileGone):
+        return False
+    if isinstance(outcome, list):
+        log_verdicts(outcome, reloads)
+    return isinstance(outcome, list)
+
+
+def _prepare_all(
+    reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3, shared: Scratch
+) -> list[Prepared] | None:
+    """Their rows all wait in the shared file. None if one of them would be held."""
+    destination = destination_of(job.target, ledger)
+    rules = Rules(job.source, ledger.run(tables.for_validation, job.source), destination.capabilities)
+    files = []
+    with ExitStack() as stack:
+        downloads = Downloads(s3, list(batching.in_groups(reloads)))
+        stack.callback(downloads.stop)
+        while group := downloads.next():
+            stack.callback(discard, group)
+            ledger.run(attempts.begin, group, job.digest)
+            for entry, download in group.items():
+                file = prepare(entry, download.result(), rules, destination)
+                if isinstance(file, Verdict):
+                    return None
+                file.staged.spool.move_to(shared)
+                file.rejects.move_to(shared)
+                files.append(file)
+            discard(group)
+            ledger.run(attempts.undo, group, job.digest)
+    return files

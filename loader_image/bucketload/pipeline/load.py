@@ -1,0 +1,99 @@
+"""Loading one batch. This is what a pod does."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+from bucketload.config.settings import LoaderSettings
+from bucketload.errors.causes import Cause, Kind
+from bucketload.errors.wording import plural
+from bucketload.ledger import (
+    entries,
+    runs,
+    transitions,
+)
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.reports import Scope
+from bucketload.ledger.runs import Job
+from bucketload.ledger.verdicts import held
+from bucketload.modes import mode_of
+from bucketload.pipeline import batching, commit
+from bucketload.pipeline.joint_reload import reload_together
+from bucketload.pipeline.sampling import Sampler
+from bucketload.pipeline.worker import LeftPending, Worker
+from bucketload.reporting.summary import Summary, summarise_scope
+from bucketload.storage.downloads import Downloads
+from bucketload.storage.s3 import S3
+
+log = logging.getLogger(__name__)
+
+MAX_ATTEMPTS = 4  # once among other files, then three times alone
+_KEEPS_KILLING = Cause(
+    Kind.CRASH,
+    f"the loader died {MAX_ATTEMPTS} times while reading it",
+    remedy="Give the loader more memory, then retry it",
+)
+
+Progress = Callable[[int, int], None]  # called with the files done and the files in all
+
+
+def load_batch(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = lambda *_: None) -> Summary:
+    """Load whatever the batch has not loaded yet. It is safe to call again, or twice at once."""
+    threads = LoaderSettings.read().threads
+    job = ledger.run(runs.read_job, batch_id)
+    ledger.run(transitions.reopen_in_batch, job.run_id, batch_id, job.digest)
+    pending = ledger.run(entries.pending_in_batch, job.run_id, batch_id)
+    log.info("%s, %s: %s to load", job.source.name, job.label, plural(len(pending), "file"))
+    s3, total = s3.for_source(job.source), len(pending)
+    workers = _Workers(job, ledger, s3, lambda done: on_progress(done, total))
+    on_progress(0, total)
+
+    if reload_together([entry for entry in pending if entry.forced], job, ledger, s3):
+        pending = [entry for entry in pending if not entry.forced]
+
+    left: list[LeftPending] = []
+    for turn in mode_of(job.source).turns(pending, job.source):
+        left += workers.load(
+            list(batching.in_groups([entry for entry in turn if not entry.attempts])), threads
+        )
+        # A loader died while it was reading these. Each is now read alone, so that the culprit takes no other along.
+        suspects = sorted((entry for entry in turn if entry.attempts), key=lambda entry: entry.attempts)
+        if culprits := [held(entry, _KEEPS_KILLING) for entry in suspects if entry.attempts >= MAX_ATTEMPTS]:
+            ledger.run(commit.commit, job, [], culprits)
+        left += workers.load([[entry] for entry in suspects if entry.attempts < MAX_ATTEMPTS], threads=1)
+        if unreachable := [it.error for it in left if not it.is_denied]:
+            raise unreachable[-1]
+    if left:
+        raise left[-1].error
+    return summarise_scope(job.source, ledger, Scope(batch_id=batch_id))
+
+
+class _Workers:
+    """Shares groups of files among threads, each with a connection of its own."""
+
+    def __init__(self, job: Job, ledger: Ledger, s3: S3, on_progress: Callable[[int], None]) -> None:
+        self._job, self._ledger, self._s3, self._on_progress = job, ledger, s3, on_progress
+        self._sampler = Sampler(job, s3)
+        self._done = 0
+
+    def load(self, groups: list[list[Entry]], threads: int) -> list[LeftPending]:
+        if not (threads := min(threads, len(groups))):
+            return []
+        downloads = Downloads(self._s3, groups)
+        with ExitStack() as stack, ThreadPoolExecutor(threads, "load") as pool:
+            others = [stack.enter_context(closing(Ledger(self._ledger.url))) for _ in range(threads - 1)]
+            results = pool.map(lambda ledger: self._work(ledger, downloads), [self._ledger, *others])
+            return [it for left in results for it in left]
+
+    def _work(self, ledger: Ledger, downloads: Downloads[Entry]) -> list[LeftPending]:
+        worker, left = Worker(self._job, ledger, self._sampler), []
+        try:
+            while group := downloads.next():
+                left += worker.load(group)
+                self._done += len(group)
+                self._on_progress(self._done)
+        finally:
+            downloads.stop()
+        return left

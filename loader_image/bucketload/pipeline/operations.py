@@ -1,0 +1,61 @@
+"""What a person can do about held files. Like every operation, each is recorded with who did it."""
+
+import secrets
+from collections.abc import Callable
+from datetime import datetime
+
+from bucketload.config import Source
+from bucketload.errors.causes import DOUBTS
+from bucketload.ledger import (
+    picks,
+    transitions,
+)
+from bucketload.ledger.connection import Ledger, Transaction
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.picks import Pick
+from bucketload.ledger.states import State
+
+Operation = Callable[[Transaction, Source, Pick, str], list[Entry]]
+"""Takes the picked files and who asks, and gives the entries that it has acted on."""
+
+
+def perform(ledger: Ledger, operation: Operation, source: Source, pick: Pick, who: str) -> list[Entry]:
+    """Do it exactly once. A commit whose reply is lost is repeated, and a second restore would undo the first."""
+    lock = secrets.randbits(63)
+    results: dict[datetime, list[Entry]] = {}
+
+    def unless_done(transaction: Transaction) -> list[Entry]:
+        now = picks.begin_action(transaction, lock)
+        for began, acted_on in results.items():
+            if acted_on and picks.has_action(transaction, acted_on[0], began):
+                return acted_on
+        results[now] = operation(transaction, source, pick, who)
+        return results[now]
+
+    return ledger.run(unless_done)
+
+
+def retry(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+    """Leave held files for the next run to try again."""
+    picked = picks.find_and_lock(transaction, source, pick, State.HELD)
+    transitions.reopen(transaction, [entry.id for entry in picked])
+    picks.record_action(transaction, picked, "retry", who)
+    return picked
+
+
+def accept(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+    """Retry files that are held for a doubt, overruling that one doubt."""
+    picked = [
+        it for it in picks.find_and_lock(transaction, source, pick, State.HELD) if it.held_for in DOUBTS
+    ]
+    transitions.accept(transaction, [entry.id for entry in picked])
+    picks.record_action(transaction, picked, "accept", who)
+    return picked
+
+
+def skip(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+    """Give up on this version of held or pending files. A new version still loads."""
+    picked = picks.find_and_lock(transaction, source, pick, State.HELD, State.PENDING)
+    transitions.skip(transaction, [entry.id for entry in picked], who)
+    picks.record_action(transaction, picked, "skip", who)
+    return picked

@@ -1,0 +1,174 @@
+"""Finding the files that the ledger does not account for, and dividing them into batches."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+
+from bucketload.config import Source
+from bucketload.destinations import destination_of
+from bucketload.errors import ConfigError
+from bucketload.errors.causes import Cause, Kind
+from bucketload.errors.wording import plural, printable
+from bucketload.formats import unsupported
+from bucketload.formats.registry import is_readable
+from bucketload.ledger import (
+    duplicates,
+    entries,
+    listings,
+    runs,
+    targets,
+    transitions,
+)
+from bucketload.ledger.connection import Ledger, Transaction, check_stores_any_text
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.runs import Batch
+from bucketload.ledger.targets import Target
+from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
+from bucketload.modes import mode_of
+from bucketload.pipeline import batching, contract, schema_changes, tables
+from bucketload.pipeline.discovery import discover, listing
+from bucketload.storage import keys
+from bucketload.storage.s3 import S3
+
+log = logging.getLogger(__name__)
+
+
+def plan_run(
+    source: Source, ledger: Ledger, s3: S3, run_key: str, slots: int = 1, max_batches: int = 1024
+) -> list[Batch]:
+    """The run's batches. Asked again for the same `run_key`, it gives the same ones in the same order."""
+    if (planned := ledger.run(runs.planned_batches, source, run_key)) is not None:
+        return planned
+    ledger.run(check_stores_any_text)
+    target = ledger.run(targets.find_or_add, source.table)
+    ledger.run(tables.check_intact, target)
+    ledger.run(tables.check_rows_are_known, target)
+    removed_rows = ledger.run(contract.establish, target, source)
+    s3 = s3.for_source(source)
+    unreadable = discover(source, target, ledger, s3)
+
+    ledger.run(_reconsider_duplicates, target)
+    waiting, verdicts = _to_load(
+        ledger.run(entries.due_for_planning, target, source), source, target, ledger, s3
+    )
+
+    slots = min(slots, source.max_active_batches or slots)
+    # A column whose stored values do not convert can change only in one commit of all the reloaded files.
+    in_one = any(entry.forced for entry in waiting) and ledger.run(
+        schema_changes.asks_for_risky_retype, target, source
+    )
+    batches = _divide(waiting, source, slots, 1 if in_one else max_batches)
+    labelled = {_label(number, len(batches), batch): batch for number, batch in enumerate(batches, start=1)}
+    planned = (
+        ledger.run(runs.add_run, target, source, run_key, labelled, verdicts, removed_rows)
+        if waiting or verdicts or removed_rows
+        else []
+    )
+    if unreadable:
+        what = unsupported.by_name(unreadable)
+        raise ConfigError(
+            f"no file in {source.path} can be read: {printable(unreadable)}, for one, is {what}"
+        )
+    log.info(
+        "%s: %s to load, in %s", source.name, plural(len(waiting), "file"), plural(len(planned), "batch")
+    )
+    return planned
+
+
+def update_batch(batch_id: int, source: Source, ledger: Ledger, s3: S3) -> None:
+    """Before a batch's task is tried again: give it the source as it is now, in case a person has fixed it."""
+    if due := ledger.run(entries.planned_under_other_settings, batch_id, source):
+        target = ledger.run(targets.find_or_add, source.table)
+        ledger.run(contract.establish, target, source)
+        _, verdicts = _to_load(due, source, target, ledger, s3.for_source(source))
+        ledger.run(runs.change_settings, batch_id, source, {entry.id for entry in due}, verdicts)
+
+
+def would_load(source: Source, ledger: Ledger, s3: S3) -> set[str]:
+    """The URIs that a run would now try to load. It writes nothing."""
+    target = ledger.run(targets.find, source.table)
+    waiting = _sort_by_name(ledger.run(entries.due_for_planning, target, source), source)[0] if target else []
+    uris, resends_count = {entry.uri for entry in waiting}, mode_of(source).resends_count
+    for listed in listing(source, s3.for_source(source), [source.path]):
+        new = ledger.run(listings.unaccounted, target, source, listed, resends_count) if target else listed
+        uris |= {it.uri for it in new if is_readable(it.uri, source) and not it.awaits_marker}
+    return uris
+
+
+def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
+    """Once other data has taken its original's name, a copy is the only file with those rows, and may load.
+
+    If the original was only corrected, the copy would bring the mistake back.
+    """
+    replaced_rows = destination_of(target, transaction).replaced_rows
+    for copy in duplicates.orphans(transaction, target):
+        compared = [
+            name for name, it in tables.current(transaction, target).items() if it.from_files and it.type
+        ]
+        if replaced_rows.overlap(copy.original_id, copy.successor_id, compared):
+            why = f"it is a copy of file {copy.original_id}, which has since been corrected"
+            transitions.dismiss(transaction, copy.id, f"{why}. To load it anyway, reload it")
+        else:
+            transitions.reopen(transaction, [copy.id])
+
+
+def _to_load(
+    due: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
+) -> tuple[list[Entry], list[Verdict]]:
+    """The entries that need a loader, and the verdicts on those that do not."""
+    waiting, verdicts = _sort_by_name(due, source)
+    found = [*_late_parts(waiting, source), *mode_of(source).doubts(waiting, source, target, ledger, s3)]
+    doubts = {entry: cause for entry, cause in found if not entry.has_accepted(cause.kind)}
+    verdicts += [held(entry, cause) for entry, cause in doubts.items()]
+    return [entry for entry in waiting if entry not in doubts], verdicts
+
+
+def _sort_by_name(due: Sequence[Entry], source: Source) -> tuple[list[Entry], list[Verdict]]:
+    """The entries that the source includes and can read, and the verdicts on its others."""
+    selection = keys.Selection(source)
+    waiting, verdicts = [], []
+    for entry in due:
+        if not _is_included(entry, source, selection):
+            if entry.source == source.name:
+                verdicts.append(ignored_for_now(entry, "the source no longer includes it"))
+        elif entry.awaits_marker:
+            verdicts.append(ignored_for_now(entry, f"waiting for a {printable(source.marker)}"))
+        elif not is_readable(entry.uri, source):
+            verdicts.append(ignored_for_now(entry, f"it is {unsupported.by_name(entry.uri)}"))
+        else:
+            waiting.append(entry)
+    return waiting, verdicts
+
+
+def _late_parts(folders: Sequence[Entry], source: Source) -> list[tuple[Entry, Cause]]:
+    problem = f"a part is newer than its {printable(source.marker)}, so nothing says that it is complete"
+    cause = Cause(Kind.LATE_PART, problem, remedy="Once it is, write the marker again or accept it")
+    return [(entry, cause) for entry in folders if entry.marked_at and entry.modified_at > entry.marked_at]
+
+
+def _is_included(entry: Entry, source: Source, selection: keys.Selection) -> bool:
+    if not entry.uri.startswith(source.path) or entry.uri.endswith("/") != source.by_folder:
+        return False
+    name = entry.uri.removeprefix(source.path)
+    return (
+        name in selection
+        if not source.by_folder
+        else all(name + it.key in selection for it in entry.parts or ())
+    )
+
+
+def _divide(waiting: Sequence[Entry], source: Source, slots: int, max_batches: int) -> list[list[Entry]]:
+    """One file's versions stay together, as they load in order. So do all files that are judged one against another."""
+    by_uri = defaultdict(list)
+    for entry in waiting:
+        by_uri[source.path if mode_of(source).one_file_per_commit else entry.uri].append(entry)
+    files = list(by_uri.values())
+    costs = [sum(map(batching.entry_cost, file)) for file in files]
+    shares = batching.divide(costs, source.batch, slots, max_batches)
+    return [[entry for position in share for entry in files[position]] for share in shares]
+
+
+def _label(number: int, count: int, batch: Sequence[Entry]) -> str:
+    size = sum(entry.size for entry in batch)
+    shown = f"{size / 1e6:,.1f} MB" if size >= 1e5 else f"{size / 1e3:,.1f} kB"
+    return f"batch {number} of {count}: {plural(len(batch), 'file')}, {shown}"

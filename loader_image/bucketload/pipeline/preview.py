@@ -1,0 +1,163 @@
+"""A dry run of one file, through the very code that loads it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+import yaml
+
+from bucketload.config import Source
+from bucketload.destinations import capabilities_of
+from bucketload.errors import BadFile, ConfigError, FileGone
+from bucketload.errors.causes import Cause, Suggestion
+from bucketload.errors.wording import printable
+from bucketload.formats.reading import read_file
+from bucketload.schema.date_formats import formats_like, puts_day_first
+from bucketload.schema.names import column_name
+from bucketload.schema.reading import Reading
+from bucketload.schema.render import as_text
+from bucketload.schema.table import Table
+from bucketload.schema.types import ColumnType
+from bucketload.storage.scratch import Scratch
+from bucketload.validate.rejects import Reject
+from bucketload.validate.rows import validate
+from bucketload.validate.rules import Rules
+from bucketload.validate.trials import with_tried_advice
+
+MOST_LISTED = 100
+_MOST_ROUNDS = 20  # of following advice
+
+
+@dataclass
+class Rows:
+    """An Output for `validate` that keeps only what is worth showing."""
+
+    most_shown: int
+    columns: dict[str, ColumnType] = field(default_factory=dict)
+    first: list[tuple[str | None, ...]] = field(default_factory=list)
+    count: int = 0
+    bad: list[Reject] = field(default_factory=list)
+    """The first MOST_LISTED."""
+    bad_by_column: Counter[str | None] = field(default_factory=Counter)
+
+    def begin(self, columns: dict[str, ColumnType]) -> None:
+        self.columns, self.first, self.count = columns, [], 0
+        self.bad, self.bad_by_column = [], Counter()
+
+    def write(self, rows: pa.RecordBatch) -> None:
+        self.count += len(rows)
+        if (room := self.most_shown - len(self.first)) > 0:
+            shown = map(_shown, (rows[name][:room] for name in self.columns), self.columns.values())
+            self.first += zip(*shown, strict=True)
+
+    def reject(self, reject: Reject) -> None:
+        self.bad_by_column[reject.column] += 1
+        if len(self.bad) < MOST_LISTED:
+            self.bad.append(reject)
+
+
+@dataclass
+class Preview:
+    rows: Rows
+    """From the first reading that got as far as rows."""
+    causes: list[Cause] = field(default_factory=list)
+    """Why a load would hold the file: first as the source stands, then with each cause's first suggestion."""
+    notes: tuple[str, ...] = ()
+    source_yaml: str = ""
+
+
+def preview(location: str, source: Source | None, table: Table, most_rows: int) -> Preview:
+    """`location` is a local path or an s3:// URI. Against an empty `table`, it is the first file of a new one."""
+    source = source or _source_around(location)
+    result = Preview(Rows(most_rows))
+    applied: list[Suggestion] = []
+    readings: dict[str, Reading] = {}
+    with _opened(location, source) as file:
+        read = partial(read_file, file, location)
+        for _ in range(_MOST_ROUNDS):
+            rows = Rows(most_rows) if result.rows.count or result.rows.bad else result.rows
+            rules = Rules(source, table, capabilities_of(source))
+            try:
+                validated = validate(partial(read, source), rules, rows, to_the_end=True)
+            except BadFile as error:
+                causes = with_tried_advice(error, read, rules).causes
+            else:
+                result.notes, readings = validated.notes, validated.readings
+                break
+            result.causes += [cause for cause in causes if cause not in result.causes]
+            if (
+                not (first := next((it.suggestions[0] for it in causes if it.suggestions), None))
+                or first in applied
+            ):
+                break
+            applied.append(first)
+            source = source.with_settings(first.settings)
+    result.source_yaml = _source_yaml(source, readings, applied)
+    return result
+
+
+def _source_around(location: str) -> Source:
+    """Its folder lies above any partitions."""
+    folder = re.sub(r"(?s)/[^/]+=.*", "/", f"{location.rpartition('/')[0]}/")
+    is_usable = re.fullmatch(r"s3://[\w.-]{3,255}/[^*]*", folder)
+    return Source(name="preview", path=folder if is_usable else "s3://bucket/folder/")
+
+
+@contextmanager
+def _opened(location: str, source: Source) -> Iterator[IO[bytes]]:
+    if location.startswith("s3://"):
+        from bucketload.storage.s3 import S3
+
+        with Scratch() as copy:
+            try:
+                S3().for_source(source).download(location, None, copy)
+            except FileGone:
+                raise ConfigError(f"there is no object {location}") from None
+            yield copy
+        return
+    try:
+        file = Path(location).open("rb")  # noqa: SIM115
+    except OSError as error:
+        raise ConfigError(f"cannot read {location}: {error.strerror}") from None
+    with file:
+        yield file
+
+
+def _shown(values: pa.Array, type: ColumnType) -> list[str | None]:
+    if type.name == "uuid" and values.null_count < len(values):
+        values = pa.ExtensionArray.from_storage(pa.uuid(), values.cast(pa.binary(16)))
+    text = as_text(values)
+    texts: list[str | None] = text.to_pylist()
+    return [it and it.replace(".000000", "") for it in texts] if pa.types.is_temporal(values.type) else texts
+
+
+def _source_yaml(source: Source, readings: dict[str, Reading], applied: list[Suggestion]) -> str:
+    """The source with the advice followed and this file's types and spellings declared."""
+    settings: dict[str, Any] = source.model_dump(exclude_defaults=True, exclude={"name", "columns"})
+    if settings.get("table") == f"raw.{source.name}":
+        del settings["table"]
+    if {reading.spelling.decimal for reading in readings.values()} - {None} == {","}:
+        settings.setdefault("csv", {})["decimal"] = ","
+
+    declared = {name: column.model_dump(exclude_defaults=True) for name, column in source.columns.items()}
+    for name, reading in readings.items():
+        column = declared[column_name(name)] = {
+            "type": str(reading.type),
+            **declared.pop(column_name(name), {}),
+        }
+        for format in formats_like(reading.doubtful_date) if reading.doubtful_date else ():
+            if puts_day_first(format) == reading.spelling.day_first:
+                column["format"] = format
+    if declared:
+        settings["columns"] = {
+            name.title() if name in ("true", "false") else name: it["type"] if list(it) == ["type"] else it
+            for name, it in declared.items()
+        }
+    checks = "".join(f"# Check this choice: {printable(str(it))}\n" for it in applied)
+    return checks + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)

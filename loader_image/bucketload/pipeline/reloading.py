@@ -1,0 +1,122 @@
+"""Loading files again. Their rows stay until the commit that brings the new ones."""
+
+from dataclasses import replace
+
+from bucketload.config import Source
+from bucketload.destinations import destination_of
+from bucketload.errors import ConfigError, Refused
+from bucketload.errors.wording import printable
+from bucketload.ledger import (
+    entries,
+    listings,
+    locks,
+    picks,
+    runs,
+    targets,
+    transitions,
+    versions,
+)
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.picks import Pick
+from bucketload.ledger.states import State
+from bucketload.ledger.targets import Target
+from bucketload.pipeline import tables
+
+
+def reload(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+    """Leave the picked files for the next run to load, in place of their present rows."""
+    target = targets.find_or_add(transaction, source.table)
+    if pick == Pick() and not tables.is_intact(transaction, target):
+        _start_over(transaction, target, source)
+    locks.lock_objects_of(transaction, picks.find_ids(transaction, source, pick))
+    picked = reloadable(transaction, source, pick)
+    entry_ids = [entry.id for entry in picked]
+    if not source.keeps_versions:
+        object_ids = locks.lock_objects_of(transaction, entry_ids)
+        transitions.supersede(transaction, object_ids, "a reload took its place")
+    transitions.add_reloads(transaction, source, entry_ids)
+    picks.record_action(transaction, picked, "reload", who)
+    return picked
+
+
+def reload_for_run(
+    transaction: Transaction, source: Source, pick: Pick, who: str, run_key: str
+) -> list[Entry] | None:
+    """Reload, unless an earlier try of the run has: then None."""
+    if not runs.claim_reload(transaction, source, run_key):
+        return None
+    if picked := reload(transaction, source, pick, who):
+        return picked
+    raise ConfigError(f"no loaded file of {source.name} matches, so there is nothing to reload")
+
+
+def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
+    """The versions that a reload would read. One that was skipped or never loaded must be named exactly."""
+    exact = replace(pick, patterns=[pattern for pattern in pick.patterns if "*" not in pattern])
+    named_ids = picks.find_ids(transaction, source, exact) if exact.ids or exact.patterns else set()
+    named = entries.with_ids(transaction, named_ids)
+    if source.keeps_versions:
+        loaded = entries.with_ids(transaction, picks.find_ids(transaction, source, pick, State.LOADED))
+        return [entry for entry in named if entry.state == State.HELD] + loaded
+    entry_ids = {_newest_if_meant(transaction, entry, pick) for entry in named} | {
+        it.id
+        for it in _picked_newest(transaction, source, pick)
+        if it.has_loaded and not it.was_skipped and not it.is_passed_over
+    }
+    return entries.with_ids(transaction, entry_ids)
+
+
+def left_out(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
+    """The versions in S3 that a reload passes over, because the table rightly has another."""
+    newest = [] if source.keeps_versions else _picked_newest(transaction, source, pick)
+    return entries.with_ids(transaction, [it.id for it in newest if it.is_passed_over])
+
+
+def accept_empty_table(transaction: Transaction, source: Source, _: Pick, who: str) -> list[Entry]:
+    """Go on with a table that was emptied or dropped on purpose. Its files stay loaded, with no rows."""
+    target = targets.find_or_add(transaction, source.table)
+    lost = _record_loss(transaction, target, f"its rows were removed from the table, as {who} has accepted")
+    picks.record_action(transaction, lost, "accept", who)
+    return lost
+
+
+def _picked_newest(transaction: Transaction, source: Source, pick: Pick) -> list[versions.Newest]:
+    picked = picks.find_ids(transaction, source, pick)
+    return [newest for newest in versions.newest(transaction, picked) if newest.id in picked]
+
+
+def _newest_if_meant(transaction: Transaction, named: Entry, pick: Pick) -> int:
+    """A reload reads the object's newest version. Refuse if that is not the one that the person has named."""
+    (newest,) = versions.newest(transaction, [named.id])
+    if named.id in pick.ids:
+        is_another = newest.etag != named.etag and not newest.is_resend
+    else:
+        is_another = named.state == State.LOADED and newest.is_passed_over
+    if is_another:
+        raise Refused(
+            f"nothing was reloaded: S3 has another version of {printable(named.uri)}, file {newest.id} of "
+            f"{newest.modified_at:%Y-%m-%d %H:%M} UTC, which is {newest.state}. Send the right version again, or "
+            f"to load that other one, reload file {newest.id}"
+        )
+    return newest.id
+
+
+def _record_loss(transaction: Transaction, target: Target, why: str) -> list[Entry]:
+    """Make the ledger agree with a table that was dropped or emptied. Gives the entries that had rows."""
+    targets.lock_exclusively(transaction, target)
+    if tables.is_intact(transaction, target):
+        return []
+    locks.lock_all_objects(transaction, target)
+    lost = entries.with_rows(transaction, target)
+    transitions.lose_rows(transaction, [entry.id for entry in lost], why)
+    destination_of(target, transaction).reset(new_merge_key=False)
+    return lost
+
+
+def _start_over(transaction: Transaction, target: Target, source: Source) -> None:
+    """After such a loss, have later listings find the files that this reload does not cover."""
+    if lost := _record_loss(transaction, target, "its rows were lost with the table"):
+        of_other_sources = [entry.uri for entry in lost if not entry.uri.startswith(source.path)]
+        listings.forget(transaction, target, of_other_sources)
+        listings.forget_replaced(transaction, target)

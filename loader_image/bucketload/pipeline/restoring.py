@@ -1,0 +1,98 @@
+"""The rows that new versions have replaced: putting them back, and letting them go."""
+
+from datetime import timedelta
+
+from bucketload.config import Source
+from bucketload.destinations import destination_of
+from bucketload.destinations.changes import Refusal, Restore
+from bucketload.destinations.interface import ReplacedRows
+from bucketload.errors import Refused
+from bucketload.errors.causes import message_of
+from bucketload.errors.wording import printable
+from bucketload.formats.json.values import under
+from bucketload.ledger import (
+    duplicates,
+    entries,
+    locks,
+    picks,
+    rejects,
+    targets,
+    transitions,
+    versions,
+)
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.picks import Pick
+from bucketload.ledger.states import State
+from bucketload.ledger.targets import Target
+from bucketload.modes import mode_of
+from bucketload.pipeline import tables
+from bucketload.validate.dropped_fields import has_any_field
+
+
+def restore(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+    """Swap each file's rows for those that it last replaced, which S3 need not have any more."""
+    if not mode_of(source).keeps_replaced_rows:
+        raise Refused(
+            f"`mode: {source.mode}` keeps no replaced rows. Send the earlier rows in a new file instead"
+        )
+    target = targets.find_or_add(transaction, source.table)
+    destination = destination_of(target, transaction)
+    targets.lock_exclusively(transaction, target)
+    tables.check_intact(transaction, target)
+    candidates = [entry.id for entry in picks.find_and_lock(transaction, source, pick, State.REPLACED)]
+    entry_ids = versions.best_to_restore(transaction, destination.replaced_rows.files_among(candidates))
+    if not (picked := entries.with_ids(transaction, entry_ids)):
+        return []
+
+    _check_no_row_doubles(transaction, target, source, picked)
+    _check_nothing_dropped_returns(destination.replaced_rows, source, entry_ids)
+    replaced = versions.replaced_by(transaction, source, entry_ids)
+    if isinstance(outcome := destination.commit(Restore(entry_ids, replaced)), Refusal):
+        raise Refused(f"nothing was restored: {message_of(outcome.causes)}")
+    transitions.replace_with(transaction, {it.old_id: it.new_id for it in replaced})
+    transitions.restore(transaction, entry_ids, who)
+    picks.record_action(transaction, picked, "restore", who)
+    return picked
+
+
+def prune(transaction: Transaction, table: str | None, age: timedelta) -> tuple[int, int]:
+    """Delete one table's old replaced rows and rejects, or every table's, and give their counts. Entries stay."""
+    rows = bad_rows = 0
+    for target in (it for it in targets.every(transaction) if table in (None, it.name)):
+        replaced_rows = destination_of(target, transaction).replaced_rows
+        if old := replaced_rows.files_among(versions.replaced_before(transaction, target, age)):
+            # A restore that has found its rows must still have them when it comes to put them back.
+            locks.lock_objects_of(transaction, old)
+            rows += replaced_rows.delete(old.intersection(versions.replaced_before(transaction, target, age)))
+        bad_rows += rejects.prune(transaction, target, age)
+    return rows, bad_rows
+
+
+def _check_no_row_doubles(
+    transaction: Transaction, target: Target, source: Source, picked: list[Entry]
+) -> None:
+    for entry in picked:
+        if folder := versions.loaded_folder_above(transaction, target, entry.uri):
+            raise Refused(
+                f"nothing was restored: it is inside {printable(folder)}, which is loaded as a whole"
+            )
+    if source.duplicates != "load" and (
+        copy := duplicates.loaded_copy(transaction, [it.id for it in picked])
+    ):
+        raise Refused(f"nothing was restored: those rows are in the table already, from {printable(copy)}")
+
+
+def _check_nothing_dropped_returns(replaced_rows: ReplacedRows, source: Source, entry_ids: list[int]) -> None:
+    """The rows may be older than a `drop`."""
+
+    def is_dropped(column: str, text: str) -> bool:
+        return source.declared(column).drop or has_any_field(text, under(column, source.dropped_fields))
+
+    if any(it.drop for it in source.columns.values()) and (
+        name := replaced_rows.find_cell(entry_ids, is_dropped)
+    ):
+        raise Refused(
+            f"nothing was restored: in {name}, those rows have values that the source now drops. "
+            "Send that version again instead"
+        )

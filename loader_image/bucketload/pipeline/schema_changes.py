@@ -1,0 +1,81 @@
+"""Changing a table's columns for a file, so that one which is then held leaves no trace."""
+
+from bucketload.config import Source
+from bucketload.destinations import destination_of
+from bucketload.destinations.changes import Retype
+from bucketload.ledger import (
+    columns,
+    locks,
+    targets,
+)
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.runs import Job
+from bucketload.ledger.targets import Target
+from bucketload.modes.prepared import Prepared
+from bucketload.pipeline import tables
+from bucketload.schema.date_formats import looks_like_iso
+from bucketload.schema.reading import declared_marks
+from bucketload.schema.table import Table, type_in
+
+
+def add_columns(transaction: Transaction, job: Job, file: Prepared) -> bool:
+    """Give the table a file's new columns, and make it if need be. False if the file must be validated again.
+
+    This commits before the file's rows do, so that the table's readers wait only for a moment.
+    """
+    target, destination = job.target, destination_of(job.target, transaction)
+    targets.lock_exclusively(transaction, target)
+    tables.check_intact(transaction, target)
+    table = tables.current(transaction, target)
+    if not locks.claim(transaction, [file.id], job.digest):
+        return True  # Another loader has it. The commit will find that too.
+    if not file.validated.is_still_true_of(table):
+        return False
+    if not destination.describe().exists:
+        columns.forget_headers(transaction, target)
+    new = {name: it for name, it in file.validated.changes.items() if it.type and not type_in(table, name)}
+    destination.alter(add={name: it.type for name, it in new.items() if it.type})
+    columns.record_changes(transaction, target, table, new, file.id)
+    return True
+
+
+def take_back_columns(transaction: Transaction, target: Target, file_id: int) -> None:
+    """Remove the columns that were added for a file which then did not load, unless they have values by now."""
+    destination = destination_of(target, transaction)
+    targets.lock_exclusively(transaction, target)
+    if added := destination.describe().columns.keys() & columns.added_in_vain(transaction, file_id):
+        destination.alter(add={}, drop_if_empty=added)
+        columns.forget_added(transaction, target, added - destination.describe().columns.keys(), file_id)
+
+
+def retypes(transaction: Transaction, job: Job, table: Table, retyped: Table) -> list[Retype]:
+    """How the stored values of those columns are to be converted. The destination does it as it commits the rows."""
+    if not retyped:
+        return []
+    source = job.source
+    # A source's `timezone` says nothing of the rows of others that share its table.
+    is_shared = bool(targets.sources_with_rows(transaction, job.target) - {source.name})
+    return [
+        Retype(
+            name,
+            old,
+            new,
+            source.timezone_of(name)
+            if (old.name, new.name) == ("timestamp", "timestamptz") and not is_shared
+            else None,
+            has_decimal_commas=declared_marks(source.csv.decimal, source.csv.thousands).decimal == ",",
+            has_days_before_months=looks_like_iso(source.declared(name).format or ""),
+        )
+        for name, column in retyped.items()
+        if (old := table[name].type) and (new := column.type)
+    ]
+
+
+def asks_for_risky_retype(transaction: Transaction, target: Target, source: Source) -> bool:
+    """Whether the source gives a stored column a type that its values may not survive."""
+    for name, column in tables.current(transaction, target).items():
+        declared, stored = source.declared(name).type, str(column.type)
+        gains_a_zone = stored == "timestamp" and column.inferred and source.timezone_of(name)
+        if column.type and (declared not in (stored, "text") if declared else gains_a_zone):
+            return True
+    return False

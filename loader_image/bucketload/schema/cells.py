@@ -1,0 +1,111 @@
+"""A column of values as a file gave them, before any rule has been applied."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bucketload.schema.render import as_json, as_text, is_nested, json_strings
+from bucketload.schema.types import ColumnType
+
+# What a reader may say of some values, as the logical types that they can then take.
+ANYTHING = ("boolean", "bigint", "numeric", "date", "timestamp", "timestamptz", "time")
+ONLY_TEXT = ()
+NUMBER = ("bigint", "numeric")
+DATE_OR_TIMESTAMP = ("date", "timestamp", "timestamptz")
+INSTANT = ("timestamptz",)
+LOCAL_TIMESTAMP = ("timestamp",)
+NESTED = ("jsonb",)
+
+
+@dataclass(frozen=True)
+class Cells:
+    values: pa.Array
+    types: tuple[str, ...] = ANYTHING
+    """The types, besides text, that the file's format allows these values to be."""
+    untyped: bool = True
+    """The format has only text, so `007` may be a code and `03/04/2031` a date."""
+    strings: pa.Array | None = None
+    """For JSON held as text: which values were strings."""
+    in_utc: bool = False
+    """They are instants, given as UTC's clock shows them, so a column without a zone can take them too."""
+
+    @classmethod
+    def typed(cls, values: pa.Array) -> Self:
+        return cls(values, _types_of(values.type), untyped=False)
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.values.type == pa.string())
+
+    @property
+    def has_nested_values(self) -> bool:
+        return self.types == NESTED
+
+    @property
+    def surely_numbers(self) -> bool:
+        return not self.untyped and "numeric" in self.types
+
+    @property
+    def stated_type(self) -> ColumnType | None:
+        """The type that a format with a schema gives the column, whatever its values."""
+        if self.untyped or self.strings is not None or pa.types.is_null(self.values.type):
+            return None
+        return ColumnType(self.types[0] if self.types else "text")
+
+    def text(self) -> pa.Array:
+        return as_text(self.values)
+
+    def json(self) -> pa.Array | None:
+        """The values as JSON, or None if they are text that may or may not be JSON."""
+        if self.strings is not None:
+            return pc.if_else(self.strings, json_strings(self.values), self.values)
+        return None if self.is_text else as_json(self.values, null=None)
+
+    def slice(self, start: int, length: int) -> Self:
+        strings = None if self.strings is None else self.strings.slice(start, length)
+        return replace(self, values=self.values.slice(start, length), strings=strings)
+
+    def take(self, indices: pa.Array) -> Self:
+        strings = None if self.strings is None else self.strings.take(indices)
+        return replace(self, values=self.values.take(indices), strings=strings)
+
+    def or_else(self, other: Self) -> Self:
+        """For two spellings of one JSON key: these values, and the other's where these are null."""
+        own = self.values.is_valid()
+        if not own.true_count or other.values.null_count == len(own):
+            return self if own.true_count else other
+        nested = self.has_nested_values or other.has_nested_values
+        types = NESTED if nested else tuple(name for name in self.types if name in other.types)
+        strings = pc.if_else(own, *(False if it.strings is None else it.strings for it in (self, other)))
+        return replace(self, values=pc.coalesce(self.text(), other.text()), types=types, strings=strings)
+
+    def shown(self, index: int) -> str | None:
+        text: str | None = self.slice(index, 1).text()[0].as_py()
+        return text
+
+
+def _types_of(type: pa.DataType) -> tuple[str, ...]:
+    """The best column type for an Arrow type, then the wider ones that it shares with other files."""
+    kind = pa.types
+    if is_nested(type) or isinstance(type, pa.JsonType):
+        return NESTED
+    if kind.is_timestamp(type):
+        return INSTANT if type.tz else LOCAL_TIMESTAMP
+    for is_kind, types in (
+        (kind.is_boolean, ("boolean",)),
+        (kind.is_uint64, ("numeric",)),
+        (kind.is_integer, NUMBER),
+        (kind.is_float64, ("double precision", "numeric")),
+        (kind.is_floating, ("real", "double precision", "numeric")),
+        (kind.is_decimal, ("numeric",)),
+        (kind.is_date, ("date", "timestamp")),
+        (kind.is_time, ("time",)),
+        (kind.is_duration, ("interval",)),
+        (kind.is_interval, ("interval",)),
+        (kind.is_binary, ("bytea",)),
+    ):
+        if is_kind(type):
+            return types
+    return ("uuid",) if isinstance(type, pa.UuidType) else ()

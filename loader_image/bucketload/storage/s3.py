@@ -1,0 +1,244 @@
+"""Listing and downloading, with S3's failures sorted into ours."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
+
+import boto3
+import botocore.exceptions as aws
+import botocore.session
+import urllib3.exceptions
+from botocore.config import Config
+from botocore.credentials import AssumeRoleCredentialFetcher, RefreshableCredentials
+from botocore.utils import parse_timestamp
+
+from bucketload.config import Source
+from bucketload.config.source import DIRECTORY_BUCKET
+from bucketload.errors import BadFile, BucketloadError, ConfigError, Denied, FileGone, TransientError
+from bucketload.errors.causes import Kind
+from bucketload.errors.retrying import retry
+
+if TYPE_CHECKING:
+    from mypy_boto3_s3 import S3Client
+
+DOWNLOADS = 16
+# botocore retries a request. Only we can retry a body that breaks off.
+CLIENT_CONFIG = Config(
+    retries={"mode": "standard", "total_max_attempts": 3},
+    connect_timeout=10,
+    read_timeout=30,
+    max_pool_connections=DOWNLOADS,
+)
+_MAY_PASS = {
+    "RequestTimeout",
+    "ExpiredToken",
+    "TokenRefreshRequired",
+    "RequestTimeTooSkewed",
+    "OperationAborted",
+}
+_THROTTLED = re.compile("Throttl|SlowDown|RequestLimitExceeded|TooManyRequests|KMSInternal|DependencyTimeout")
+# These are about who asks or where, so they would hold every file.
+_ABOUT_THE_CALLER = re.compile(
+    "Token|AccessKey|Signature|Authoriz|Redirect|Account|AllAccess|Security|Location"
+)
+
+
+class Part(NamedTuple):
+    key: str  # below its folder
+    etag: str
+    size: int
+
+
+@dataclass(frozen=True, slots=True)
+class S3Object:
+    uri: str
+    etag: str
+    size: int
+    modified: datetime
+    version_id: str | None = None
+    parts: tuple[Part, ...] | None = None
+    """If it is a complete folder, which stands for one object."""
+    marked: datetime | None = None
+    """When that folder's marker was written."""
+    awaits_marker: bool = False
+    """It is a folder that has no marker yet."""
+
+
+def split_uri(uri: str) -> tuple[str, str]:
+    """Bucket and key. A URL parser would cut keys at `#` and `?`."""
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    return bucket, key
+
+
+class S3:
+    def __init__(self, session: boto3.Session | None = None, endpoint_url: str | None = None) -> None:
+        def connect() -> "S3Client":
+            try:
+                self._session, self._endpoint_url = session or boto3.Session(), endpoint_url
+                parsers = self._session._session.get_component("response_parser_factory")
+                parsers.set_parser_defaults(timestamp_parser=_parse_time)
+                return self._session.client("s3", endpoint_url=endpoint_url, config=CLIENT_CONFIG)
+            except aws.CredentialRetrievalError as error:
+                # On a new node, Pod Identity's agent may not be up yet.
+                raise TransientError(f"cannot fetch AWS credentials just now: {error}") from error
+            except (aws.BotoCoreError, ValueError) as error:
+                raise ConfigError(f"the AWS settings are wrong: {error}") from None
+
+        self._client = retry(connect)
+
+    def for_source(self, source: Source) -> "S3":
+        """S3 as the source's role sees it, if it has one. The role's credentials renew themselves."""
+        if not source.role_arn:
+            return self
+        with _explained(source.role_arn, reading=False):
+            if not (own := self._session.get_credentials()):
+                raise aws.NoCredentialsError
+            fetcher = AssumeRoleCredentialFetcher(
+                partial(self._session.client, config=CLIENT_CONFIG),
+                own,
+                source.role_arn,
+                {"RoleSessionName": f"bucketload-{source.name}"}
+                | ({"ExternalId": source.external_id} if source.external_id else {}),
+            )
+            credentials = RefreshableCredentials.create_from_metadata(
+                fetcher.fetch_credentials(), fetcher.fetch_credentials, "assume-role"
+            )
+        session = botocore.session.get_session()
+        session._credentials = credentials  # type: ignore[attr-defined]  # botocore has no setter for these.
+        return S3(
+            boto3.Session(botocore_session=session, region_name=self._session.region_name), self._endpoint_url
+        )
+
+    def pages(self, folder: str) -> Iterator[list[S3Object]]:
+        """Every object whose URI starts so, a page at a time."""
+        bucket, _ = split_uri(folder)
+        # A directory bucket lists only whole folders.
+        asked = folder[: folder.rindex("/") + 1] if bucket.endswith(DIRECTORY_BUCKET) else folder
+        for page in _listing(self._client.list_objects_v2, asked, ["ContinuationToken"]):
+            listed = [_listed(bucket, it) for it in page.get("Contents", [])]
+            yield listed if asked == folder else [it for it in listed if it.uri.startswith(folder)]
+
+    def version_pages(self, folder: str) -> Iterator[list[S3Object]]:
+        """As `pages`, with every version that the bucket keeps: an object's on one page, oldest first."""
+        bucket, _ = split_uri(folder)
+        newest_first: list[S3Object] = []
+        for page in _listing(self._client.list_object_versions, folder, ["KeyMarker", "VersionIdMarker"]):
+            for it in page.get("Versions", []):
+                # Without versioning, each upload is the version "null", and only its ETag tells it apart.
+                version_id = None if it["VersionId"] == "null" and it["IsLatest"] else it["VersionId"]
+                newest_first.append(_listed(bucket, it, version_id))
+            unfinished = newest_first[-1].uri if newest_first else None
+            yield [it for it in reversed(newest_first) if it.uri != unfinished]
+            newest_first = [it for it in newest_first if it.uri == unfinished]
+        yield newest_first[::-1]
+
+    def download(
+        self,
+        uri: str,
+        etag: str | None,
+        into: IO[bytes],
+        first: int | None = None,
+        version_id: str | None = None,
+    ) -> bytes:
+        """Copy exactly that version, or its `first` bytes, and return their SHA-256."""
+        bucket, key = split_uri(uri)
+        conditions = {"IfMatch": f'"{etag}"'} if etag else {}
+        if version_id:
+            conditions["VersionId"] = version_id
+        if first:
+            conditions["Range"] = f"bytes=0-{first - 1}"
+
+        def attempt() -> bytes:
+            into.seek(0)
+            into.truncate()
+            digest = hashlib.sha256()
+            with _explained(uri, reading=True):
+                body = self._client.get_object(Bucket=bucket, Key=key, **conditions)["Body"]  # type: ignore[arg-type]
+                try:
+                    for block in body.iter_chunks(1 << 20):
+                        digest.update(block)
+                        into.write(block)
+                finally:
+                    body.close()
+            return digest.digest()
+
+        return retry(attempt)
+
+
+def _parse_time(value: Any) -> datetime:
+    """botocore's own parser takes most of the time of a listing."""
+    try:
+        return datetime.fromisoformat(value).astimezone(UTC)
+    except (TypeError, ValueError):  # Headers have another form.
+        return parse_timestamp(value)
+
+
+def _listing(operation: Callable[..., Any], folder: str, markers: Sequence[str]) -> Iterator[Any]:
+    """Unlike boto3's paginator, it can ask for a page again, and never takes part of a listing for the whole."""
+    bucket, prefix = split_uri(folder)
+    position: dict[str, str] = {}
+
+    def attempt() -> Any:
+        with _explained(folder, reading=False):
+            return operation(Bucket=bucket, Prefix=prefix, **position)
+
+    yield (page := attempt())  # With nothing to lose yet, botocore's own retries are enough.
+    while page.get("IsTruncated"):
+        following = {marker: page[f"Next{marker}"] for marker in markers if page.get(f"Next{marker}")}
+        if following in ({}, position):
+            raise ConfigError(f"S3 listed only part of {folder}, and gave no way to ask for the rest")
+        position = following
+        yield (page := retry(attempt))
+
+
+def _listed(bucket: str, it: Mapping[str, Any], version_id: str | None = None) -> S3Object:
+    return S3Object(
+        f"s3://{bucket}/{it['Key']}", it["ETag"].strip('"'), it["Size"], it["LastModified"], version_id
+    )
+
+
+@contextmanager
+def _explained(uri: str, reading: bool) -> Iterator[None]:
+    try:
+        yield
+    except aws.ClientError as error:
+        raise _refusal(error, uri, reading) from None
+    except (aws.NoCredentialsError, aws.PartialCredentialsError):
+        raise ConfigError(
+            "no AWS credentials were found: set AWS_ACCESS_KEY_ID, a profile or a role"
+        ) from None
+    except (aws.ParamValidationError, aws.NoRegionError) as error:
+        raise ConfigError(f"cannot ask S3 for {uri}: {' '.join(str(error).split())}") from None
+    except (aws.BotoCoreError, urllib3.exceptions.HTTPError) as error:
+        raise TransientError(f"cannot reach S3 for {uri}: {error}") from None
+
+
+def _refusal(error: aws.ClientError, uri: str, reading: bool) -> BucketloadError:
+    code = error.response.get("Error", {}).get("Code", "")
+    reason = f"{code}: {error.response.get('Error', {}).get('Message', '')}"
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    if status >= 500 or status == 429 or code in _MAY_PASS or _THROTTLED.search(code):
+        return TransientError(f"S3 could not serve {uri} just now ({reason})")
+    if error.operation_name.startswith("AssumeRole"):
+        return ConfigError(f"a role could not be assumed ({reason}). Check `role_arn` and its trust policy")
+    if code == "NoSuchBucket":
+        return ConfigError(f"the bucket {split_uri(uri)[0]} does not exist: check `path`")
+    if reading and status in (404, 412):
+        return FileGone(f"it was {'deleted' if status == 404 else 'overwritten'} before it was read")
+    if reading and code == "InvalidObjectState":
+        return BadFile(
+            Kind.ACCESS, "it is in an archive storage class", remedy="Restore it in S3, then retry it"
+        )
+    refused = f"S3 refused to read it ({reason})"
+    if reading and (code == "AccessDenied" or code.startswith("KMS.")):
+        error_class = Denied if code == "AccessDenied" else BadFile
+        return error_class(Kind.ACCESS, refused, remedy="Allow s3:GetObject and kms:Decrypt, then retry it")
+    if reading and not _ABOUT_THE_CALLER.search(code):
+        remedy = "If it is encrypted with its sender's own key (SSE-C), have it sent without. Then retry it"
+        return BadFile(Kind.ACCESS, refused, remedy=remedy)
+    return ConfigError(f"S3 refused to {'read' if reading else 'list'} {uri} ({reason})")

@@ -1,0 +1,102 @@
+"""Room for a file between S3 and the warehouse: memory while it is small, then $TMPDIR."""
+
+import errno
+import io
+import shutil
+from tempfile import SpooledTemporaryFile, gettempdir
+from typing import IO, Any
+
+from bucketload.config.settings import LoaderSettings
+from bucketload.errors import BadFile, TransientError
+from bucketload.errors.causes import Kind
+
+IN_MEMORY_BYTES = 1 << 20
+
+
+def check_room(size: int) -> None:
+    """Refuse a file that would take more than its share of the scratch disk. A pod that overfills it is evicted.
+
+    Each thread needs two shares, for a file and for that file's rows, and the next download needs one.
+    """
+    if size <= IN_MEMORY_BYTES:
+        return
+    settings = LoaderSettings.read()
+    disk = int(settings.scratch_mb * 1_000_000) or shutil.disk_usage(gettempdir()).total
+    shares = 2 * max(settings.threads, 2) + 1
+    if size > (limit := disk // shares):
+        raise BadFile(
+            Kind.LIMIT,
+            f"it takes more than {limit // 1_000_000:,} MB, packed or as rows, and the limit is 1/{shares} of the "
+            "scratch disk",
+            remedy="Split it, or raise `pod.scratch_size` and retry it",
+        )
+
+
+class Scratch(SpooledTemporaryFile[bytes]):
+    """A temporary file that keeps to its share of the disk."""
+
+    def __init__(self) -> None:
+        super().__init__(IN_MEMORY_BYTES)
+
+    def write(self, data: Any) -> int:
+        check_room(self.tell() + len(data))
+        try:
+            if len(data) > IN_MEMORY_BYTES:
+                self.rollover()
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise TransientError("the scratch disk is full: give $TMPDIR more room") from error
+
+
+class Spool:
+    """Bytes that are written once, and wait on the scratch disk to be sent."""
+
+    def __init__(self) -> None:
+        self._file: IO[bytes] = Scratch()
+
+    def write(self, data: bytes | memoryview) -> None:
+        self._file.write(data)
+
+    def opened(self) -> IO[bytes]:
+        """To read from the start. It stays the spool's to close."""
+        self._file.seek(0)
+        return self._file
+
+    def move_to(self, shared: Scratch) -> None:
+        """Give up its own file, so that any number of spools can wait for one commit."""
+        start = shared.seek(0, io.SEEK_END)
+        shutil.copyfileobj(self.opened(), shared)
+        self._file.close()
+        self._file = window(shared, start, shared.tell() - start)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def window(file: IO[bytes], start: int, size: int) -> IO[bytes]:
+    """Part of a file, as a file of its own."""
+    return io.BufferedReader(_Window(file, start, size))
+
+
+class _Window(io.RawIOBase):
+    def __init__(self, file: IO[bytes], start: int, size: int) -> None:
+        self._file, self._start, self._size, self._position = file, start, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(offset + (0, self._position, self._size)[whence], 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        self._file.seek(self._start + self._position)
+        data = self._file.read(max(min(len(buffer), self._size - self._position), 0))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)

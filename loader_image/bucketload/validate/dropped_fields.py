@@ -1,0 +1,45 @@
+"""Removing a dropped field, such as `context.ip`, from inside a column's JSON."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+
+from bucketload.errors import BadFile
+from bucketload.formats.chunk import Fault
+from bucketload.formats.json.scanner import LARGE, Scanner
+from bucketload.formats.json.values import DECODER, STARTS_LIKE_JSON, Paths, without, written
+from bucketload.schema.cells import Cells
+
+_NOT_JSON = Fault("it is not valid JSON, so a field cannot be dropped from it")
+
+
+def without_fields(cells: Cells, paths: Paths, faults: dict[int, Fault]) -> Cells:
+    """A cell of text or bytes that holds JSON loses them too. One that only starts like JSON is a bad row."""
+    is_nested, is_bytes = cells.has_nested_values and not cells.is_text, "bytea" in cells.types
+    if not (cells.is_text or is_nested or is_bytes):
+        return cells
+    contents = (cells.values if is_bytes else cells.text().view(pa.binary())).to_pylist()
+    for index, content in enumerate(contents):
+        if content and STARTS_LIKE_JSON.match(text := content.decode(errors="surrogateescape")):
+            try:
+                contents[index] = _text_without(text, paths).encode()
+            except (ValueError, RecursionError, BadFile):
+                contents[index], faults[index] = None, _NOT_JSON
+    strings = pa.repeat(False, len(contents)) if is_nested else cells.strings
+    return replace(
+        cells, values=pa.array(contents, pa.binary() if is_bytes else pa.string()), strings=strings
+    )
+
+
+def has_any_field(text: str, paths: Paths) -> bool:
+    try:
+        return bool(paths) and (not all(paths) or without(text, paths) != text)
+    except (ValueError, RecursionError):
+        return True
+
+
+def _text_without(text: str, paths: Paths) -> str:
+    if len(text) > LARGE:
+        return Scanner(iter([text.encode()]), 1).written_without(paths)
+    whole = DECODER.decode(text)
+    return text if (rest := without(whole, paths)) == whole else written(rest)

@@ -1,0 +1,312 @@
+"""Which of a file's columns go where, and whether its header can be trusted."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from typing import NamedTuple
+
+import pyarrow.compute as pc
+
+from bucketload.config import Column, Source
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind, Suggestion, suggest
+from bucketload.errors.wording import listed, plural, quote
+from bucketload.formats.chunk import MAX_COLUMNS, Chunk, Fault, check_column_count
+from bucketload.formats.json.values import under
+from bucketload.schema.cells import Cells
+from bucketload.schema.names import column_name, made_distinct, match_key, signs_in
+from bucketload.schema.table import Table, TableColumn, type_in
+from bucketload.schema.types import TEXT
+from bucketload.validate.dropped_fields import without_fields
+
+
+class MatchedColumns(NamedTuple):
+    """A chunk's cells that are to be stored, by column name."""
+
+    cells: dict[str, Cells]
+    faults: dict[str, dict[int, Fault]]
+
+
+def declare(name: str, when: str = "", /, **keys: object) -> Suggestion:
+    return Suggestion({"columns": {column_name(name): keys}}, when)
+
+
+class HeaderMatcher:
+    """Matches one file's headers to the table's columns, chunk by chunk. Raises BadFile if they do not go together."""
+
+    def __init__(
+        self, source: Source, table: Table, usual: Collection[str] = (), max_columns: int = MAX_COLUMNS
+    ) -> None:
+        """For a new table, `usual` is the columns that most of the run's files have."""
+        self._source, self._table, self._max_columns = source, table, max_columns
+        self._expected = dict.fromkeys(
+            [name for name, column in table.items() if column.from_files]
+            or [name for name, column in table.items() if not column.has_default and not column.unwritable]
+            or usual
+        )
+        # JSON keys and their columns, from all chunks so far, so that two spellings of a key always meet.
+        self._keys: dict[str, str] = {}
+        self._matches: dict[tuple[str, ...], list[str]] = {}
+        self._members: set[str] = set()
+        self.seen: dict[str, None] = {}
+        """The file's columns so far, in order, dropped ones included."""
+        self.ignored: dict[str, None] = {}
+        self.signs: dict[str, str] = {}
+        """Those of its headers that the table does not know yet."""
+        self.is_grid = False
+
+    def columns(self, chunk: Chunk) -> MatchedColumns:
+        matched = MatchedColumns({}, defaultdict(dict))
+        headers: dict[str, str] = {}
+        dropped = self._source.dropped_fields
+        for header, name, cells in zip(chunk.headers, self._names(chunk), chunk.columns, strict=True):
+            if name in self.ignored or self._source.declared(name).drop or not all(under(header, dropped)):
+                continue
+            if name in matched.cells:
+                both = pc.and_(matched.cells[name].values.is_valid(), cells.values.is_valid())
+                if chunk.named_by != "keys" or both.true_count:
+                    raise self._collision(headers[name], header, name)
+                cells = matched.cells[name].or_else(cells)
+            matched.cells[name], headers[name] = cells, header
+            matched.faults[name] |= chunk.cell_faults.get(header, {})
+        for name, cells in matched.cells.items() if dropped else ():
+            if paths := tuple(filter(None, {*under(name, dropped), *under(headers[name], dropped)})):
+                matched.cells[name] = without_fields(cells, paths, matched.faults[name])
+        return matched
+
+    def check_merge_columns(self) -> None:
+        """Once the whole file has been seen. Without them, its rows would quietly lose to all others."""
+        seen = set(map(column_name, self.seen))
+        if missing := [name for name in self._source.order_by if name not in seen]:
+            problem = f"it lacks the `order_by` column {listed(missing)}"
+            raise BadFile(Kind.COLUMNS, problem, remedy="If it was renamed, add `aliases`")
+
+    def _names(self, chunk: Chunk) -> list[str]:
+        if chunk.named_by == "keys":
+            if new := [header for header in chunk.headers if header not in self._keys]:
+                check_column_count(len(known := [*self._keys, *new]))
+                matched = _match_headers(known, self._source.named_columns, self._table)
+                first_keys = {name: header for header, name in self._keys.items()}
+                for header, name in zip(new, matched[-len(new) :], strict=True):
+                    first = first_keys.setdefault(name, header)
+                    if not (self._are_one_key(first, header) or self._source.declared(name).drop):
+                        raise self._collision(first, header, name)
+                    self._keys[header] = name
+            names = [self._keys[header] for header in chunk.headers]
+        elif not (names := self._matches.get(tuple(chunk.headers), [])):
+            new = chunk.headers
+            names = self._matches[tuple(new)] = _match_headers(new, self._source.named_columns, self._table)
+        else:
+            new = []
+        headers = dict(zip(names, chunk.headers, strict=True))
+        is_start = bool(headers) and chunk.member not in self._members
+        if is_start or new:
+            self._check_against_expected(headers, chunk, is_start)
+            self._take_in(headers)
+        if is_start:
+            self._members.add(chunk.member)
+        return names
+
+    def _are_one_key(self, *keys: str) -> bool:
+        """`UserUPN` and `user_upn` are, and so are aliases. `Total` and `Total $` may not be, nor `t` and `T`."""
+        aliases = {alias.strip() for column in self._source.columns.values() for alias in column.aliases}
+        letters = {re.sub("[ _-]", "", key) for key in keys if key.strip() not in aliases}
+        return len({it.casefold() if len(it) > 1 else it for it in letters}) < 2
+
+    def _collision(self, first: str, second: str, name: str) -> BadFile:
+        problem = f"the headers {quote(first)} and {quote(second)} would both be the column {name}"
+        if first.strip() == second.strip():
+            return BadFile(Kind.COLUMNS, problem, remedy="Have one of them renamed")
+        columns = {self._unused_name(name): {"aliases": [second]}}
+        if second.strip() in (aliases := self._source.declared(name).aliases):
+            columns[column_name(name)] = {"aliases": [it for it in aliases if it != second.strip()]}
+        advice = Suggestion({"columns": columns}, "to give one a column of its own")
+        return BadFile(Kind.COLUMNS, problem, advice)
+
+    def _is_new(self, name: str) -> bool:
+        return name not in self._table and name not in self._source.named_columns
+
+    def _take_in(self, headers: dict[str, str]) -> None:
+        new = list(filter(self._is_new, headers))
+        if new and self._table and self._source.new_columns == "hold":
+            problem = f"it has new columns ({listed(new)}), and `new_columns` is `hold`"
+            raise BadFile(Kind.COLUMNS, problem, _as_new(new, "to add them"))
+        if self._table and self._source.new_columns == "ignore":
+            self.ignored.update(dict.fromkeys(new))
+        for name in headers:
+            why = self._table[name].unwritable if name in self._table else None
+            if why and not self._source.declared(name).drop:
+                advice = declare(name, "to leave it out", drop=True)
+                problem = f"the table's column {name} {why}"
+                raise BadFile(Kind.TABLE, problem, advice, remedy="Otherwise change the column", column=name)
+        self.seen.update(dict.fromkeys(name for name in headers if name not in self.ignored))
+        check_column_count(len(self.seen.keys() | self._table.keys()), self._max_columns)
+        self._expected = self._expected or dict.fromkeys(headers)
+
+    def _check_against_expected(self, headers: dict[str, str], chunk: Chunk, is_start: bool) -> None:
+        """`is_start` says that the chunk is the first of a file, or of an archive's member."""
+        gained = [name for name in headers if self._is_new(name) and name not in self._expected]
+        lost = [name for name in self._expected if name not in headers]
+        if chunk.is_grid:
+            self.is_grid = True
+            self._check_nothing_dropped_slips_in(headers)
+            self._check_required(headers, gained)
+        self._check_same_signs(headers)
+        if chunk.named_by == "position":
+            self._check_same_positions(headers, lost, chunk)
+        if not is_start:
+            return
+        self._check_holds_rows_itself(chunk)
+        own = list(headers)[: len(headers) - chunk.from_path]
+        if lost and own and set(own) <= set(gained):
+            raise self._stray(chunk, headers, own, lost)
+        if chunk.named_by == "keys":  # Keys come and go. A new name is in most rows, or is like the old one.
+            nulls = {
+                it: cells.values.null_count for it, cells in zip(chunk.headers, chunk.columns, strict=True)
+            }
+            gained = [
+                it
+                for it in gained
+                if nulls[headers[it]] * 2 <= chunk.size or get_close_matches(it, lost, 1, 0.7)
+            ]
+        # In a merge, the old column would be nulled in every row that the file touches.
+        if lost and gained and (self.is_grid or self._source.merge_key):
+            raise BadFile(
+                Kind.COLUMNS,
+                f"it lacks the columns {listed(lost)} and has {listed(quote(headers[it]) for it in gained)} instead",
+                *self._as_renamed(lost, gained, headers),
+                _as_new(gained, "if they are new"),
+                remedy="If the file does not belong here, `exclude` it",
+            )
+
+    def _stray(self, chunk: Chunk, headers: dict[str, str], own: list[str], lost: list[str]) -> BadFile:
+        choices = [_as_new(own, "if they are new")]
+        if len(lost) == len(own) and chunk.is_grid:
+            choices[:0] = self._as_renamed(lost, own, headers)
+        if (
+            chunk.may_lack_header
+            and len(lost) == len(own)
+            and all(type_in(self._table, it) == TEXT for it in lost)
+        ):
+            choices = [
+                suggest(chunk.section, "if it has no header", names=lost),
+                *(replace(it, when=f"{it.when}, and its first row is a header") for it in choices),
+            ]
+        return BadFile(
+            Kind.COLUMNS,
+            f"{chunk.member or 'it'} shares no column with the table: it has "
+            f"{listed(quote(headers[name]) for name in own)}, and the table has {listed(lost)}",
+            *choices,
+            remedy="If the file does not belong here, `exclude` it",
+        )
+
+    def _check_same_signs(self, headers: dict[str, str]) -> None:
+        """`Amount ($)` and `Amount (€)` have one name, and are not one column."""
+        for name, header in headers.items():
+            own, aliases = signs_in(header), self._source.declared(name).aliases
+            if not own or header.strip() in aliases:
+                continue
+            before = self._table.get(name, TableColumn(None)).signs or self.signs.setdefault(name, own)
+            if own != before:
+                raise BadFile(
+                    Kind.COLUMNS,
+                    f"its header {quote(header)} would be the column {name}, whose header has had {before}",
+                    declare(self._unused_name(name), "to give it a column of its own", aliases=[header]),
+                    declare(name, "if it means the same", aliases=[*aliases, header]),
+                    column=name,
+                )
+
+    def _unused_name(self, name: str) -> str:
+        return made_distinct([*dict.fromkeys([*self._table, *self.seen, name]), name])[-1]
+
+    def _as_renamed(self, lost: list[str], gained: list[str], headers: dict[str, str]) -> list[Suggestion]:
+        """Pairs each new header with the likest old name, or else in order."""
+        columns = {}
+        lost = list(lost)
+        for name in gained[: len(lost)]:
+            old = next(iter(get_close_matches(name, lost, 1, 0.5)), lost[0])
+            lost.remove(old)
+            columns[column_name(old)] = {"aliases": [*self._source.declared(old).aliases, headers[name]]}
+        return [Suggestion({"columns": columns}, "if that is a new name")] if columns else []
+
+    def _check_nothing_dropped_slips_in(self, headers: dict[str, str]) -> None:
+        """It quotes no header: were the header row missing, one could be a dropped column's value."""
+        absent = [
+            name
+            for name, column in self._source.columns.items()
+            if column.drop and not {column_name(name), name.partition(".")[0]} & headers.keys()
+            if column_name(name) in self._expected or not self._table
+        ]
+        if absent and any(map(self._is_new, headers)):
+            raise BadFile(
+                Kind.COLUMNS,
+                f"it lacks the column {absent[0]}, which is to be dropped, and has unknown columns, one of which "
+                "could be it",
+                remedy="Add its header to `aliases`, or declare the others under `columns`",
+            )
+
+    def _check_required(self, headers: dict[str, str], gained: list[str]) -> None:
+        present = {column_name(name) for name in headers}
+        needed = [*self._source.required_columns, *self._source.order_by]
+        if missing := [name for name in dict.fromkeys(needed) if name not in present]:
+            may_quote = self._table and not any(column.drop for column in self._source.columns.values())
+            renamed = self._as_renamed(missing, gained, headers) if may_quote else []
+            remedy = "" if renamed else "If it was renamed, add `aliases`"
+            raise BadFile(
+                Kind.COLUMNS, f"it lacks the required column {listed(missing)}", *renamed, remedy=remedy
+            )
+
+    def _check_same_positions(self, headers: dict[str, str], lost: list[str], chunk: Chunk) -> None:
+        """Without a header, nothing says where a cell was added or left out."""
+        positional = [
+            name
+            for name in self._expected
+            if any(re.fullmatch(r"column_\d+", it) for it in (name, *self._source.declared(name).aliases))
+        ]
+        width = len(headers) - chunk.from_path
+        if positional and (width != len(positional) or set(lost) & set(positional)):
+            raise BadFile(
+                Kind.COLUMNS,
+                f"it has no header, and {plural(width, 'cell')} in a row where earlier files had {len(positional)}, "
+                "so its values could land in the wrong columns",
+                remedy=f"Name its columns, in order, in `{chunk.section}.names`",
+            )
+
+    def _check_holds_rows_itself(self, chunk: Chunk) -> None:
+        paths = {
+            path: self._keys[next(header for header in chunk.headers if f"{path}.".startswith(f"{header}."))]
+            for path in chunk.possible_records
+        }
+        if unknown := {path: name for path, name in paths.items() if self._is_new(name)}:
+            as_rows = [suggest("json", "if they are the rows", records=path) for path in unknown]
+            whole = Suggestion(
+                {"columns": {name: {"type": "jsonb"} for name in unknown.values()}}, "to keep it whole"
+            )
+            columns = listed(dict.fromkeys(unknown.values()))
+            problem = f"it has a list of objects in {columns}, which `json.records` would load as its rows"
+            raise BadFile(Kind.PLACE_OF_ROWS, problem, *as_rows[:3], whole)
+
+
+def _match_headers(headers: Sequence[str], declared: Mapping[str, Column], table: Table) -> list[str]:
+    """Each header's column. An exact match comes before one that differs in case or word breaks."""
+    aliases = {alias.strip(): name for name, column in declared.items() for alias in column.aliases}
+    exact = {name: name for name in declared} | {column_name(name): name for name in table}
+    loose = {match_key(alias): exact[name] for alias, name in aliases.items()}
+    loose |= {match_key(name): target for name, target in exact.items()}
+
+    sure = [exact.get(aliases.get(header.strip()) or column_name(header)) for header in headers]
+    taken = set(sure)
+    names = []
+    for header, name in zip(headers, sure, strict=True):
+        similar = loose.get(match_key(header), "")
+        dropped = similar in declared and declared[similar].drop
+        names.append(
+            name or (similar if similar and (dropped or similar not in taken) else column_name(header))
+        )
+    return names
+
+
+def _as_new(names: list[str], when: str) -> Suggestion:
+    return Suggestion({"columns": {name: {} for name in names}}, when)

@@ -1,0 +1,67 @@
+"""Bad rows: what is kept of them, and what a person is told."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bucketload.config import Source
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Cause, Kind
+from bucketload.errors.wording import plural, quote
+from bucketload.formats.chunk import Chunk, Fault
+from bucketload.schema.capabilities import Capabilities
+from bucketload.schema.cells import Cells
+from bucketload.schema.reading import Reading
+
+
+@dataclass(frozen=True)
+class Reject:
+    line: int
+    column: str | None
+    reason: str
+    raw: str | None
+    """None where it cannot be kept without the values of a dropped column."""
+    where: str
+
+    def __str__(self) -> str:
+        return f"{self.where}{f', column {self.column}' if self.column else ''}: {self.reason}"
+
+
+def reject_of(chunk: Chunk, index: int, fault: Fault, matched: Mapping[str, Cells], source: Source) -> Reject:
+    line, raw = chunk.place(index)
+    if raw is None or any(column.drop for column in source.columns.values()):
+        cells = {name: column.shown(index) for name, column in matched.items()}
+        raw = json.dumps(cells, ensure_ascii=False) if any(cells.values()) else None
+    reason = f"in {chunk.member}, {fault.reason}" if chunk.member else fault.reason
+    return Reject(line, fault.column, reason, raw and raw.replace("\0", "\\x00"), f"{chunk.unit} {line}")
+
+
+def misfit(name: str, value: str, reading: Reading, capabilities: Capabilities) -> Fault:
+    type = reading.type
+    has_nul = "\0" in value or ("\\u0000" in value and type.name in ("json", "jsonb"))
+    if has_nul and not capabilities.stores_nul:
+        reason = f"holds a NUL character, which {capabilities.title} cannot store"
+    else:
+        written = f" written as {reading.format}" if reading.format else ""
+        zone = f" in {reading.timezone}" if reading.timezone and type.name == "timestamptz" else ""
+        key = ", as a whole number, which an inferred `merge_key` must be" if reading.whole_only else ""
+        reason = f"does not fit {type}{written}{zone}{key}"
+    return Fault(f"{quote(value)} {reason}", Kind.VALUE, column=name)
+
+
+def is_too_many(rejected: int, rows: int | None, source: Source) -> bool:
+    """`rows` is all the file's rows, good and bad, or None while more may come."""
+    if isinstance(source.max_rejects, int):
+        return rejected > source.max_rejects
+    percent = float(source.max_rejects.removesuffix("%"))
+    return rejected > 0 if not percent else rows is not None and rejected * 100 > percent * rows
+
+
+def too_many(first: Reject, fault: Fault, rejected: int, source: Source) -> BadFile:
+    """`max_rejects` is mentioned but never suggested, since it leaves rows out."""
+    if source.max_rejects:
+        counted = f"It has at least {plural(rejected, 'bad row')}, past `max_rejects: {source.max_rejects}`"
+    else:
+        counted = "To set bad rows aside and load the rest, set `max_rejects`"
+    remedy = ". ".join(filter(None, (fault.remedy, counted)))
+    return BadFile.of(Cause(fault.kind, str(first), fault.suggestions, remedy, first.line, first.column))

@@ -1,0 +1,18 @@
+"""Everything that a file is validated against."""
+
+from dataclasses import dataclass, field
+
+from bucketload.config import Source
+from bucketload.schema.capabilities import Capabilities
+from bucketload.schema.table import Table
+from bucketload.validate.sample import Sample
+
+
+@dataclass(frozen=True)
+class Rules:
+    source: Source
+    table: Table
+    """Empty for the first file of a new table."""
+    capabilities: Capabilities
+    sample: Sample = field(default_factory=Sample)
+    """For a new table, what the run's other files start with."""

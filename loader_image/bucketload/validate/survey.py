@@ -1,0 +1,139 @@
+"""A first pass over a file, for what only the whole of it can tell: new columns' types, and spellings."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from bucketload.config import Source
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Cause, Kind
+from bucketload.errors.wording import quote
+from bucketload.formats.chunk import Chunk
+from bucketload.schema.cells import Cells
+from bucketload.schema.convert import present
+from bucketload.schema.infer import Evidence
+from bucketload.schema.names import column_name
+from bucketload.schema.reading import UNKNOWN, Reading, Spelling
+from bucketload.schema.spellings import Example, Proof, rival_of, rival_spellings
+from bucketload.schema.table import Table, type_in
+from bucketload.schema.types import NUMBERS, NUMERIC, TEXT, ColumnType
+from bucketload.validate import suggestions
+from bucketload.validate.headers import HeaderMatcher
+from bucketload.validate.sample import Sample
+from bucketload.validate.spelling_choice import SpellingChoice, Unclear
+
+_MOST_CAUSES = 5
+
+
+def spelling_is_open(reading: Reading, cells: Cells, marks: Spelling) -> bool:
+    """Whether it is left to files to show how these cells are spelled."""
+    if reading.type.name in NUMBERS:
+        return marks.thousands is None
+    return cells.is_text and not reading.format and bool(rival_spellings(reading.type))
+
+
+@dataclass
+class Survey:
+    source: Source
+    table: Table
+    sample: Sample
+    known: Mapping[str, Reading]
+    """The columns that have a type, each with the spelling that the ledger remembers."""
+
+    def __post_init__(self) -> None:
+        self._evidence: dict[str, Evidence] = {}
+        self._proofs: dict[str, Proof] = defaultdict(Proof)
+        self._separator, self._marks = "", UNKNOWN
+        self.notes: dict[str, str] = {}
+        """By column."""
+
+    def add_all(self, chunks: Iterable[Chunk], matcher: HeaderMatcher) -> None:
+        for chunk in chunks:
+            self.add(chunk, matcher.columns(chunk).cells)
+
+    def add(self, chunk: Chunk, columns: Mapping[str, Cells]) -> None:
+        if chunk.separator:
+            self._separator, self._marks = chunk.separator, chunk.marks
+        for name, cells in columns.items():
+            if not (reading := self.known.get(name)):
+                if name not in self._evidence:
+                    self._evidence[name] = Evidence(self.source.timezone_of(name))
+                self._evidence[name].add(cells, chunk.marks, chunk.null_words, chunk.locate)
+                reading = self._new_reading(name, self._evidence[name].narrowest_type())
+            if reading and spelling_is_open(reading, cells, chunk.marks):
+                self._proofs[name].add(present(cells.values, chunk.null_words), reading, chunk.locate)
+
+    def readings(self) -> dict[str, Reading]:
+        """How to read each column that has a type or values. Raises BadFile if that cannot be told."""
+        readings, causes = dict(self.known), []
+        for name, evidence in self._evidence.items():
+            for other in self.sample.evidence(name):
+                evidence.merge(other)
+            if reading := self._new_reading(name, evidence.narrowest_type()):
+                readings[name] = reading
+            if example := evidence.short_years:
+                why = "is one of some dates with two-digit years, so the order of its parts is unclear"
+                causes.append(
+                    self._cause(name, Unclear(Kind.AMBIGUOUS, example, why), Reading(ColumnType("timestamp")))
+                )
+
+        self._proofs = {name: it for name, it in self._proofs.items() if rival_spellings(readings[name].type)}
+        choice = SpellingChoice(
+            self._proofs, self.known, self.table, self.sample, self._separator, self._marks
+        )
+        for name in self._proofs:
+            spelling = choice.spelling(name, readings[name])
+            settled = (
+                spelling if isinstance(spelling, Unclear) else self._spelled(name, readings[name], spelling)
+            )
+            if isinstance(settled, Unclear):
+                causes.append(self._cause(name, settled, readings[name]))
+            else:
+                readings[name] = settled
+        if causes:
+            raise BadFile.of(*causes[:_MOST_CAUSES])
+        for name, evidence in self._evidence.items():
+            if name in readings and readings[name].type == TEXT and (cell := evidence.odd_cell):
+                self.notes[name] = _why_text(name, cell)
+        return readings
+
+    def _new_reading(self, name: str, type: ColumnType | None) -> Reading | None:
+        timezone = self.source.timezone_of(name)
+        if type == ColumnType("timestamp") and timezone:
+            type = ColumnType("timestamptz")
+        if type == NUMERIC and column_name(name) in self.source.merge_key and self._evidence[name].from_text:
+            type = TEXT  # 1.1 and 1.10 are two keys.
+        return Reading(type, timezone=timezone) if type else None
+
+    def _spelled(self, name: str, reading: Reading, spelling: Spelling) -> Reading | Unclear:
+        """A new column's type depends on its spelling."""
+        own, rival = self._proofs[name], rival_of(spelling, reading.type)
+        is_number = reading.type.name in NUMBERS
+        if name in self._evidence:
+            type = self._evidence[name].narrowest_type(rival or UNKNOWN)
+            grouped = own.grouped.get(rival) if rival else next(iter(own.grouped.values()), None)
+            if is_number and grouped and spelling.thousands is None:
+                # A plain space is so common in codes and telephone numbers that it raises no doubt.
+                if " " not in grouped.value:
+                    why = "may be a list or a code, and nothing says that `csv.thousands` is its mark"
+                    return Unclear(Kind.AMBIGUOUS, grouped, why)
+                self.notes[name], type = _why_text(name, grouped), TEXT
+            reading = self._new_reading(name, type) or reading
+        doubtful_date = own.doubtful.value if own.doubtful and not is_number else None
+        return replace(reading, spelling=spelling, doubtful_date=doubtful_date)
+
+    def _cause(self, name: str, unclear: Unclear, reading: Reading) -> Cause:
+        kind, example, why = unclear
+        choices = suggestions.for_doubtful_value(
+            name, example.value, reading, self.source, name in self._evidence
+        )
+        choices = suggestions.safe_for_merging(choices, name, self.source, type_in(self.table, name))
+        remedy = (
+            "If the earlier files were misread, `reload` them afterwards" if kind == Kind.RESPELLED else ""
+        )
+        problem = f"{example.where}, column {name}: {quote(example.value)} {why}"
+        return Cause(kind, problem, tuple(choices), remedy, example.line, name)
+
+
+def _why_text(name: str, cell: Example) -> str:
+    return f"{name} is text because of {quote(cell.value)} in {cell.where}"
