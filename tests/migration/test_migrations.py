@@ -81,6 +81,34 @@ def test_upgrade_keeps_every_view_and_table_and_gives_the_schema_of_a_new_ledger
     assert upgraded == new
 
 
+def test_states_that_the_release_implied_become_columns(released):
+    with psycopg.connect(released, autocommit=True) as connection:
+        # As the release wrote them for a resend, and for a table that was lost.
+        connection.execute("""
+            update bucketload.entries set message = 'it has the same bytes as the loaded version'
+            where message like 'skipped by%';
+            update bucketload.entries set rows = 0, sha256 = '' where source = 'products' and state = 'loaded'
+        """)
+        hints = connection.execute(
+            "select id, pages from bucketload.entries where pages is not null"
+        ).fetchall()
+        open_ledger(released)
+        flagged = """
+            select regexp_replace(uri, '.*/in/', '') from bucketload.files join bucketload.entries using (id) where {}
+        """
+        found = {
+            flag: {key for (key,) in connection.execute(flagged.format(flag))}
+            for flag in ("is_open", "awaits_marker", "is_resend", "rows_lost")
+        }
+        assert found == {
+            "is_open": {"notes.pdf", "copy.csv", "ragged.csv", "planned.csv", "2031-01-03.csv", "d=2/"},
+            "awaits_marker": {"d=2/"},
+            "is_resend": {"skipped.csv"},
+            "rows_lost": {"2031-01-02.csv"},
+        }
+        assert hints and sorted(connection.execute("table bucketload.page_hints")) == sorted(hints)
+
+
 def test_after_the_upgrade_only_the_planned_batch_loads(sources):
     orders = sources["orders"]
     (batch,) = orders.plan("left over")
