@@ -13,13 +13,14 @@ from bucketload.errors.causes import Kind
 IN_MEMORY_BYTES = 1 << 20
 
 
-def check_room(size: int) -> None:
+def check_room(size: int) -> int:
     """Refuse a file that would take more than its share of the scratch disk. A pod that overfills it is evicted.
 
     Each thread needs two shares, for a file and for that file's rows, and the next download needs one.
+    Gives the size up to which there is no need to ask again.
     """
     if size <= IN_MEMORY_BYTES:
-        return
+        return IN_MEMORY_BYTES
     settings = LoaderSettings.read()
     disk = int(settings.scratch_mb * 1_000_000) or shutil.disk_usage(gettempdir()).total
     shares = 2 * max(settings.threads, 2) + 1
@@ -30,6 +31,7 @@ def check_room(size: int) -> None:
             "scratch disk",
             remedy="Split it, or raise `pod.scratch_size` and retry it",
         )
+    return limit
 
 
 class Scratch(SpooledTemporaryFile[bytes]):
@@ -37,9 +39,11 @@ class Scratch(SpooledTemporaryFile[bytes]):
 
     def __init__(self) -> None:
         super().__init__(IN_MEMORY_BYTES)
+        self._room = IN_MEMORY_BYTES
 
     def write(self, data: Any) -> int:
-        check_room(self.tell() + len(data))
+        if (size := self.tell() + len(data)) > self._room:
+            self._room = check_room(size)
         try:
             if len(data) > IN_MEMORY_BYTES:
                 self.rollover()
