@@ -1,4 +1,4 @@
-"""Wake a source's DAG when its queue hears of a file.
+"""Wake a source's DAG when its SQS queue gets a message.
 
 A message only ever means "list now". Its body is never read, so it can be neither stored nor rendered, and
 one that is lost, repeated or late changes nothing but when the listing happens.
@@ -27,7 +27,7 @@ _SECONDS_AFTER_FAILURE = 15
 
 
 class QueueTrigger(BaseEventTrigger):
-    """Fires once when it starts, for whatever happened while nobody watched, and then when there is news.
+    """Fires once when it starts, for whatever happened while nobody watched, and then on new messages.
 
     The Amazon provider's trigger would store every message as an Asset event, and sleep between polls.
     """
@@ -58,14 +58,14 @@ class QueueTrigger(BaseEventTrigger):
     async def _watch(self, thread: ThreadPoolExecutor) -> AsyncIterator[TriggerEvent]:
         loop = asyncio.get_running_loop()
         queue = await loop.run_in_executor(thread, _Queue, self.queue_url, await self._aws())
-        has_news, woke_at, next_wake = True, 0.0, 0.0
+        should_wake, woke_at, next_wake = True, 0.0, 0.0
         while True:
-            poll = await loop.run_in_executor(thread, queue.take, 1 if has_news else _LONG_POLL_SECONDS)
-            # A message sent before the last wake is no news, so a backlog drains without a run for each.
-            has_news = has_news or any(sent_at >= woke_at for sent_at in poll.sent_at)
-            if has_news and time.monotonic() >= next_wake:
+            poll = await loop.run_in_executor(thread, queue.take, 1 if should_wake else _LONG_POLL_SECONDS)
+            # A message sent before the last wake is already covered, so a backlog drains without a run for each.
+            should_wake = should_wake or any(sent_at >= woke_at for sent_at in poll.sent_at)
+            if should_wake and time.monotonic() >= next_wake:
                 yield TriggerEvent("list now")  # type: ignore[no-untyped-call]
-                has_news, woke_at = False, poll.answered_at
+                should_wake, woke_at = False, poll.answered_at
                 next_wake = time.monotonic() + _SECONDS_BETWEEN_WAKES
 
     async def _aws(self) -> AwsAccess:
@@ -77,16 +77,21 @@ class QueueTrigger(BaseEventTrigger):
 
 @dataclass(frozen=True)
 class _Poll:
-    """Both by the queue's clock, in seconds, so that ours may be wrong."""
+    """When a poll's messages were sent, and when it was answered.
+
+    Both are in seconds by the queue's clock, so it does not matter if ours is wrong.
+    """
 
     sent_at: list[float]
     answered_at: float
 
 
 class _Queue:
+    """A blocking client for one SQS queue."""
+
     def __init__(self, url: str, aws: AwsAccess) -> None:
         self._url = url
-        if endpoint := _stand_in_endpoint(url, aws):
+        if endpoint := _non_aws_endpoint(url, aws):
             aws = replace(aws, endpoints={"sqs": endpoint, **aws.endpoints})
         session = aws.session()
         region = queue_region(url) or session.region_name or "us-east-1"
@@ -110,8 +115,11 @@ class _Queue:
         )
 
 
-def _stand_in_endpoint(queue_url: str, aws: AwsAccess) -> str | None:
-    """A queue outside AWS is taken to be on S3's server, as with LocalStack, unless SQS has its own endpoint."""
+def _non_aws_endpoint(queue_url: str, aws: AwsAccess) -> str | None:
+    """Return the endpoint of a queue that is not on AWS's own hosts.
+
+    Unless SQS has its own endpoint, the queue is taken to be on S3's server, as with LocalStack.
+    """
     if re.search(r"\.(amazonaws\.[a-z.]+|api\.aws)$", urlsplit(queue_url).hostname or ""):
         return None
     variables = ("AWS_ENDPOINT_URL_SQS", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
@@ -119,6 +127,6 @@ def _stand_in_endpoint(queue_url: str, aws: AwsAccess) -> str | None:
 
 
 def queue_region(url: str) -> str | None:
-    """The region that a queue's host names, as in `sqs.eu-west-1.amazonaws.com`."""
+    """Return the region that a queue's host names, as in `sqs.eu-west-1.amazonaws.com`."""
     found = re.search(r"(?:^|\.)([a-z]{2,4}(?:-[a-z]+)+-\d+)\.", urlsplit(url).hostname or "")
     return found[1] if found else None

@@ -16,7 +16,7 @@ _SLOW_IMPORTS = (
 
 
 class PreloadingExecutor(LocalExecutor):
-    """Tasks are forked from the scheduler, so what it imports once, none of them has to."""
+    """Imports the slow modules when it starts. Tasks are forked from the scheduler, so none of them has to."""
 
     def start(self) -> None:
         for module in _SLOW_IMPORTS:

@@ -1,4 +1,4 @@
-"""A DAG for each file in the sources folder, where a broken file spares the others."""
+"""Builds a DAG for each file in the sources folder. A broken file does not affect the others."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,7 @@ from bucketload_airflow.settings import Settings
 
 
 def build_dags(settings: Settings) -> dict[str, DAG]:
-    """For the one file that loops over all sources."""
+    """Build every source's DAG, by DAG id. It is for a single DAG file that serves all sources."""
     wanted = get_parsing_context().dag_id  # Every task parses this again, and needs only its own DAG.
     if wanted is None:
         _refuse_generated_files(settings)
@@ -28,7 +28,7 @@ def build_dags(settings: Settings) -> dict[str, DAG]:
 
 
 def build_one_dag(name: str, settings: Settings) -> DAG:
-    """For a generated file."""
+    """Build one source's DAG. It is for a generated DAG file."""
     dag_id = DAG_ID_PREFIX + name
     if files := files_by_dag_id(settings.sources_dir).get(dag_id):
         return _build_or_explain(dag_id, files, settings)
@@ -45,7 +45,10 @@ def files_by_dag_id(folder: Path) -> dict[str, list[Path]]:
 
 
 def _refuse_generated_files(settings: Settings) -> None:
-    """Airflow would not notice one DAG id in two files: each would overwrite the other's DAG in turn."""
+    """Raise ConfigError if the sources also have generated DAG files.
+
+    Airflow would not notice one DAG id in two files: each would overwrite the other's DAG in turn.
+    """
     for dags_dir in {settings.sources_dir.parent, Path(conf.get("core", "dags_folder"))}:
         if files := generated_files.files_in(dags_dir):
             raise ConfigError(
@@ -54,10 +57,11 @@ def _refuse_generated_files(settings: Settings) -> None:
 
 
 def _build_or_explain(dag_id: str, files: list[Path], settings: Settings) -> DAG:
-    file, *namesakes = files
+    """Build a source's DAG, or else one that shows what is wrong with its file."""
+    file, *duplicates = files
     try:
-        if namesakes:
-            raise ConfigError(f"{file.name} and {namesakes[0].name} name the same source; rename one")
+        if duplicates:
+            raise ConfigError(f"{file.name} and {duplicates[0].name} name the same source; rename one")
         dag = build_dag(read_source(file), settings, docs_of(file))
         # Left to Airflow, one bad schedule would be an import error for every source.
         dag.validate()  # type: ignore[no-untyped-call]

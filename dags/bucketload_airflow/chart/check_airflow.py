@@ -1,4 +1,4 @@
-"""`helm test`, with the scheduler's identity. It needs no login, as the admin's password may have changed."""
+"""The checks that `helm test` runs as the scheduler. They need no login, as the admin's password may have changed."""
 
 import sys
 import time
@@ -20,9 +20,9 @@ from bucketload.storage.s3 import S3
 from bucketload_airflow.chart.checks import (
     SOURCES_DIR,
     Check,
-    opens_warehouse,
-    report,
-    source_files,
+    check_warehouse,
+    mounted_source_files,
+    run_checks,
 )
 from bucketload_airflow.dag.build import DAG_ID_PREFIX
 from bucketload_airflow.settings import Settings
@@ -30,21 +30,21 @@ from bucketload_airflow.settings import Settings
 _SECONDS_TO_SETTLE = 180  # An upgrade's sources take up to two minutes to become DAGs.
 
 
-def is_healthy() -> str:
+def check_health() -> str:
     parts = ["metadatabase", "scheduler", "dag_processor"]
-    if any(read_source(file).queue_url for file in source_files()):
+    if any(read_source(file).queue_url for file in mounted_source_files()):
         parts.append("triggerer")
     url = urljoin(conf.get("core", "execution_api_server_url"), "/api/v2/monitor/health")
     try:
         health = httpx.get(url, timeout=30, trust_env=False).raise_for_status().json()
     except httpx.HTTPError as error:
-        raise TransientError(f"the API server does not answer: {error}") from None
+        raise TransientError(f"the API server does not answer: {error}") from error
     if unhealthy := [part for part in parts if health[part]["status"] != "healthy"]:
         raise TransientError(f"not healthy: {', '.join(unhealthy)}")
     return f"healthy: {', '.join(parts)}"
 
 
-def has_pool() -> str:
+def check_pool() -> str:
     settings = Settings.from_environment(SOURCES_DIR)
     pool = Pool.get_pool(settings.pool)
     if pool is None or pool.slots != settings.pool_slots:
@@ -62,7 +62,7 @@ def lists_path(file: Path) -> str:
     return f"listed {source.path}"
 
 
-def has_dag(file: Path) -> str:
+def check_dag(file: Path) -> str:
     dag_id = DAG_ID_PREFIX + read_source(file).name
     with create_session() as session:
         dag = session.get(DagModel, dag_id)
@@ -73,7 +73,7 @@ def has_dag(file: Path) -> str:
         return f"{dag_id} is {'paused' if dag.is_paused else 'active'}"
 
 
-def _patiently(check: Check, deadline: float) -> str:
+def _retry_until(check: Check, deadline: float) -> str:
     while time.monotonic() < deadline:
         with suppress(TransientError):
             return check()
@@ -84,14 +84,14 @@ def _patiently(check: Check, deadline: float) -> str:
 def main() -> int:
     deadline = time.monotonic() + _SECONDS_TO_SETTLE
     checks: dict[str, Check] = {
-        "Airflow": partial(_patiently, is_healthy, deadline),
-        "pool": has_pool,
-        "warehouse": opens_warehouse,
+        "Airflow": partial(_retry_until, check_health, deadline),
+        "pool": check_pool,
+        "warehouse": check_warehouse,
     }
-    for file in source_files():
+    for file in mounted_source_files():
         checks[f"source {file.stem}"] = partial(lists_path, file)
-        checks[f"DAG of {file.stem}"] = partial(_patiently, partial(has_dag, file), deadline)
-    return report(checks)
+        checks[f"DAG of {file.stem}"] = partial(_retry_until, partial(check_dag, file), deadline)
+    return run_checks(checks)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""`helm test`, with the image and identity of a loader pod."""
+"""The checks that `helm test` runs with the image and identity of a loader pod."""
 
 import sys
 from functools import partial
@@ -10,10 +10,11 @@ from bucketload.errors import BadFile, ConfigError, FileGone
 from bucketload.ledger import versions
 from bucketload.ledger.connection import Ledger
 from bucketload.storage.s3 import S3
-from bucketload_airflow.chart.checks import opens_warehouse, report, source_files
+from bucketload_airflow.chart.checks import check_warehouse, mounted_source_files, run_checks
 
 
 def reads_path(file: Path) -> str:
+    """Check that a loader can read the source, by downloading one byte of its newest file."""
     source = read_source(file)
     s3 = S3().for_source(source)
     with Ledger() as ledger:
@@ -28,10 +29,10 @@ def reads_path(file: Path) -> str:
         return f"S3 answered, but {uri} has been deleted"
     except BadFile as error:
         hint = "To an identity that may not list, S3 also refuses a file that has been deleted"
-        raise ConfigError(f"{uri}: {error}. {hint}") from None
+        raise ConfigError(f"{uri}: {error}. {hint}") from error
     return f"read {uri}"
 
 
 if __name__ == "__main__":
-    sources = {f"source {file.stem}": partial(reads_path, file) for file in source_files()}
-    sys.exit(report({"warehouse": opens_warehouse, **sources}))
+    sources = {f"source {file.stem}": partial(reads_path, file) for file in mounted_source_files()}
+    sys.exit(run_checks({"warehouse": check_warehouse, **sources}))

@@ -13,7 +13,7 @@ Check = Callable[[], str]
 """Says what it found, or raises a BucketloadError."""
 
 
-def report(checks: Mapping[str, Check]) -> int:
+def run_checks(checks: Mapping[str, Check]) -> int:
     """Run every check and print a line for each. Returns the exit code."""
     failed = False
     for subject, check in checks.items():
@@ -25,10 +25,10 @@ def report(checks: Mapping[str, Check]) -> int:
     return int(failed)
 
 
-def source_files() -> list[Path]:
+def mounted_source_files() -> list[Path]:
     return sorted(SOURCES_DIR.glob("*.yaml"))
 
 
-def opens_warehouse() -> str:
+def check_warehouse() -> str:
     with Ledger():
         return "logged in, and the ledger is up to date"

@@ -15,7 +15,10 @@ _SECONDS_A_DAY = 24 * 60 * 60
 
 
 def delete_old_logs(root: Path, before: float) -> int:
-    """Returns how many. A task may be about to write in a new folder, so only old ones go when empty."""
+    """Delete the logs that were last written before a time, and return how many.
+
+    An empty folder goes only if it is old too, since a task may be about to write in a new one.
+    """
     deleted = 0
     old_folders = []
     for folder, _, names in os.walk(root):

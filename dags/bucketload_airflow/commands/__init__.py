@@ -53,7 +53,7 @@ def prune(sources: Path, dry_run: bool, yes: bool) -> None:
         raise ConfigError("Airflow is not installed here. Run this where its scheduler runs")
     from bucketload_airflow.commands import pruning
 
-    dead = pruning.dead_dags(sources)
+    dead = pruning.dags_without_source(sources)
     click.echo("\n".join([f"{plural(len(dead), 'DAG')} without a source", *(f"  {it}" for it in dead)]))
     if dry_run or not dead:
         return

@@ -1,4 +1,4 @@
-"""Erasing the DAGs of removed sources from Airflow's database. Airflow itself only hides them."""
+"""Deletes the DAGs of removed sources from Airflow's database. Airflow itself only hides them."""
 
 from pathlib import Path
 
@@ -15,11 +15,11 @@ from sqlalchemy.exc import DBAPIError
 from bucketload.errors import ConfigError, TransientError
 from bucketload_airflow.dag.build import DAG_ID_PREFIX, OWNER, TAG
 from bucketload_airflow.folder import files_by_dag_id
-from bucketload_airflow.notifications.sending import memory_key
+from bucketload_airflow.notifications.sending import notified_variable
 
 
-def dead_dags(sources_dir: Path) -> list[str]:
-    """Those that bucketload built, that Airflow no longer finds, and that have no file among the sources."""
+def dags_without_source(sources_dir: Path) -> list[str]:
+    """Return the DAGs that bucketload built, that Airflow no longer finds, and that have no file among the sources."""
     # An import error also makes a file's DAGs stale, until it is fixed.
     failed_to_import = exists().where(
         ParseImportError.bundle_name == DagModel.bundle_name,
@@ -39,13 +39,14 @@ def dead_dags(sources_dir: Path) -> list[str]:
         reason = str(error.orig).partition("\n")[0]
         raise ConfigError(
             f"cannot read Airflow's database: {reason}. Run this where its scheduler runs"
-        ) from None
+        ) from error
 
 
 def delete(dag_id: str) -> None:
+    """Delete a DAG, its runs, and the record of what it has notified of."""
     try:
         with create_session() as session:
             delete_dag(dag_id, session=session)
-            session.execute(delete_from(Variable).where(Variable.key == memory_key(dag_id)))
+            session.execute(delete_from(Variable).where(Variable.key == notified_variable(dag_id)))
     except AirflowException as error:
-        raise TransientError(f"cannot delete {dag_id} yet: {error}") from None
+        raise TransientError(f"cannot delete {dag_id} yet: {error}") from error

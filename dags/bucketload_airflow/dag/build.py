@@ -25,7 +25,7 @@ OWNER = TAG = "bucketload"
 
 def build_dag(source: Source, settings: Settings, docs: str | None = None) -> DAG:
     slots = min(settings.pool_slots, source.max_active_batches or settings.pool_slots)
-    operator, runner_arguments = _runner(source, settings)
+    operator, runner_arguments = _load_operator(source, settings)
     connections = settings.connections
 
     with _new_dag(
@@ -63,7 +63,10 @@ def build_dag(source: Source, settings: Settings, docs: str | None = None) -> DA
 
 
 def build_broken_dag(name: str, problem: str, settings: Settings, docs: str) -> DAG:
-    """Takes the source's place, and its history, with runs that fail until the file is fixed."""
+    """Build a DAG for a source whose file is not valid.
+
+    It has the source's DAG id, so the history stays, and its runs fail until the file is fixed.
+    """
     with _new_dag(
         name,
         description=printable(problem),
@@ -95,12 +98,12 @@ def _new_dag(name: str, **arguments: Any) -> DAG:
 
 
 def table_asset(source: Source) -> Asset:
-    """What other DAGs schedule on, as `Asset("raw.orders")`."""
+    """Return the Asset that other DAGs schedule on, such as `Asset("raw.orders")`."""
     return Asset(source.table)
 
 
-def _runner(source: Source, settings: Settings) -> tuple[type[BaseOperator], dict[str, Any]]:
-    """The operator that loads a batch, and its own arguments."""
+def _load_operator(source: Source, settings: Settings) -> tuple[type[BaseOperator], dict[str, Any]]:
+    """Return the class of the operator that loads a batch, and its own arguments."""
     # The Kubernetes client takes seconds to import. To a process that runs another task, any operator will do.
     if settings.runner == "local" or get_parsing_context().task_id not in (None, "load"):
         from bucketload_airflow.operators.local import LoadBatchLocalOperator

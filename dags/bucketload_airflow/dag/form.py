@@ -47,7 +47,7 @@ FIELDS = {
 
 
 class Form(BaseModel):
-    """Read from the run's `conf`, which Airflow never renders."""
+    """The form's values. They are read from the run's `conf`, which Airflow never renders as Jinja."""
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
@@ -62,7 +62,7 @@ class Form(BaseModel):
             form = cls.model_validate({key: value for key, value in (conf or {}).items() if value != ""})
         except ValidationError as error:
             problem, *_ = error.errors()
-            raise ConfigError(f"the run's {problem['loc'][0]} is wrong: {problem['msg']}") from None
+            raise ConfigError(f"the run's {problem['loc'][0]} is wrong: {problem['msg']}") from error
         # Other DAGs may pass keys of their own, but a misspelt `dry_run` must not let a reload through.
         if form.model_extra and form.to_reload():
             unknown = printable(", ".join(form.model_extra))
@@ -75,6 +75,7 @@ class Form(BaseModel):
         return time.replace(tzinfo=UTC) if time and not time.tzinfo else time
 
     def to_reload(self) -> "Pick | None":
+        """Return which files the form asks to reload, or None if it asks for none."""
         from bucketload.ledger.picks import Pick
 
         patterns = tuple(pattern for pattern in self.reload or () if pattern.strip())

@@ -1,4 +1,4 @@
-"""A DAG file for each source, for those who would rather not have one file that loops."""
+"""Generates a DAG file for each source, for those who would rather not have one file that loops over them all."""
 
 import json
 import os
@@ -10,8 +10,10 @@ from bucketload.config import read_source, source_files
 from bucketload.errors import ConfigError
 
 _FOLDER = "generated"
-_MARK = "# Written by `bucketload dags generate`, which overwrites and deletes it. Edit the source instead.\n"
-_FILE = '''\
+_GENERATED_HEADER = (
+    "# Written by `bucketload dags generate`, which overwrites and deletes it. Edit the source instead.\n"
+)
+_TEMPLATE = '''\
 """The Airflow DAG of the source {name}."""
 
 {imports}
@@ -19,14 +21,16 @@ _FILE = '''\
 {settings}dag = build_one_dag("{name}", settings)
 '''
 _IMPORT = "from bucketload_airflow.folder import build_one_dag"
-_LOOP = re.compile(rb"^[^#\n]*\bbuild_dags\(", re.MULTILINE)
+_CALLS_BUILD_DAGS = re.compile(rb"^[^#\n]*\bbuild_dags\(", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Change:
+    """A generated file to write or delete."""
+
     file: Path
     text: str | None
-    """None deletes the file."""
+    """The file's new text, or None to delete it."""
 
     def __str__(self) -> str:
         return f"{'delete' if self.text is None else 'write'} {self.file}"
@@ -37,26 +41,27 @@ class Change:
                 self.file.unlink()
                 return
             self.file.parent.mkdir(exist_ok=True)
-            draft = self.file.with_name(
-                f".{self.file.name}.{os.getpid()}"
-            )  # Airflow may be reading the file.
+            # Replace the file in one step, as Airflow may be reading it.
+            draft = self.file.with_name(f".{self.file.name}.{os.getpid()}")
             draft.write_text(self.text, encoding="utf-8")
             draft.replace(self.file)
         except OSError as error:
-            raise ConfigError(f"cannot {self}: {error.strerror}") from None
+            raise ConfigError(f"cannot {self}: {error.strerror}") from error
 
 
 def files_in(dags_dir: Path) -> list[Path]:
-    """The files that `generate` wrote."""
-    return [it for it in sorted((dags_dir / _FOLDER).glob("*.py")) if _text_of(it).startswith(_MARK)]
+    """List the files that `generate` wrote."""
+    return [
+        it for it in sorted((dags_dir / _FOLDER).glob("*.py")) if _text_of(it).startswith(_GENERATED_HEADER)
+    ]
 
 
 def changes(sources_dir: Path, settings_module: str | None = None) -> list[Change]:
-    """What would bring the files up to date. Any problem is raised here, before a file has changed."""
+    """Return the changes that bring the files up to date. Any problem is raised here, before a file has changed."""
     sources_dir = Path(os.path.abspath(sources_dir))  # noqa: PTH100 - `resolve` would follow a linked folder.
     dags_dir = sources_dir.parent
     for file in dags_dir.glob("*.py"):
-        if b"bucketload_airflow" in (code := file.read_bytes()) and _LOOP.search(code):
+        if b"bucketload_airflow" in (code := file.read_bytes()) and _CALLS_BUILD_DAGS.search(code):
             raise ConfigError(f"{file} already makes a DAG of every source. Delete it to use generated files")
     if settings_module and not all(part.isidentifier() for part in settings_module.split(".")):
         raise ConfigError(f"--settings must name a module, such as my_settings, not {settings_module!r}")
@@ -91,7 +96,7 @@ def _dag_file(name: str, sources_dir: Path, settings_module: str | None) -> str:
         imports = f"from pathlib import Path\n\n{_IMPORT}\nfrom bucketload_airflow.settings import Settings"
         folder = json.dumps(sources_dir.name, ensure_ascii=False)  # In the quotes that formatters prefer.
         settings = f"settings = Settings.from_environment(Path(__file__).parents[1] / {folder})\n"
-    return _MARK + _FILE.format(name=name, imports=imports, settings=settings)
+    return _GENERATED_HEADER + _TEMPLATE.format(name=name, imports=imports, settings=settings)
 
 
 def _text_of(file: Path) -> str:

@@ -1,4 +1,4 @@
-"""Doing what the trigger form asks for: a reload, or a dry run."""
+"""Does what the trigger form asks for: a reload, or a dry run."""
 
 import logging
 from collections.abc import Sequence
@@ -17,24 +17,25 @@ _MOST_NAMED = 200
 
 
 def request(source: Source, pick: Pick, who: str, run_key: str, ledger: Ledger) -> None:
+    """Mark the picked files for reloading, once for each run however often its task is tried."""
     entries = ledger.run(reloading.reload_for_run, source, pick, f"{who} (trigger form)", run_key)
     if entries is None:
         log.info("An earlier try has asked for this run's reload")
     else:
-        _list([entry.uri for entry in entries], "to reload")
+        _log_files([entry.uri for entry in entries], "to reload")
 
 
 def rehearse(source: Source, pick: Pick | None, ledger: Ledger, s3: S3) -> dict[str, int]:
-    """Say what the run would do, and give the counts."""
+    """Do a dry run: log what the run would load and reload, and return the counts."""
     again = [entry.uri for entry in ledger.run(reloading.reloadable, source, pick)] if pick else []
     new = sorted(would_load(source, ledger, s3) - set(again))
-    _list(new, "would load")
-    _list(again, "would reload")
+    _log_files(new, "would load")
+    _log_files(again, "would reload")
     return {"would_load": len(new), "would_reload": len(again)}
 
 
-def _list(uris: Sequence[str], fate: str) -> None:
-    log.info("%s %s", plural(len(uris), "file"), fate)
+def _log_files(uris: Sequence[str], outcome: str) -> None:
+    log.info("%s %s", plural(len(uris), "file"), outcome)
     for uri in uris[:_MOST_NAMED]:
         log.info("  %s", printable(uri))
     if len(uris) > _MOST_NAMED:

@@ -1,4 +1,4 @@
-"""When a source's DAG runs: on its schedule, when its queue has news, or both."""
+"""When a source's DAG runs: on its schedule, when its queue has a message, or both."""
 
 import zlib
 
@@ -10,7 +10,7 @@ Schedule = str | list[Asset] | AssetOrTimeSchedule | None
 
 
 def default_schedule(name: str) -> str:
-    """Every five minutes, from a minute that the name picks, so that sources do not all start together."""
+    """Return a schedule of every five minutes. The name picks the minute, so that sources do not all start together."""
     return f"{zlib.crc32(name.encode()) % 5}-59/5 * * * *"
 
 
@@ -26,6 +26,6 @@ def schedule_for(source: Source, aws_conn_id: str | None) -> Schedule:
     if not times:
         return arrivals
     # Only a DAG knows how this Airflow reads a cron expression or a preset.
-    backstop = DAG("backstop", schedule=times, catchup=False).timetable
-    backstop.validate()  # The combined schedule would let a bad one through.
-    return AssetOrTimeSchedule(timetable=backstop, assets=arrivals)  # type: ignore[arg-type]
+    timetable = DAG("backstop", schedule=times, catchup=False).timetable
+    timetable.validate()  # The combined schedule would let a bad one through.
+    return AssetOrTimeSchedule(timetable=timetable, assets=arrivals)  # type: ignore[arg-type]

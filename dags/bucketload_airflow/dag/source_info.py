@@ -15,6 +15,8 @@ _KEY = "bucketload"
 
 @dataclass(frozen=True)
 class SourceInfo:
+    """A source's settings and its warehouse, as stored in its DAG's `default_args`."""
+
     source: Source
     warehouse_conn_id: str | None
 
@@ -28,6 +30,7 @@ class SourceInfo:
 
     @classmethod
     def of(cls, serialized_dag: dict[str, Any]) -> Self | None:
+        """Read it from a serialized DAG. Returns None if the DAG has none."""
         text = serialized_dag["dag"].get("default_args", {}).get("__var", {}).get(_KEY)
         if not text:
             return None

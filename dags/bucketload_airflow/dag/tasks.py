@@ -93,6 +93,7 @@ def summarise(source: Source, settings: Settings) -> None:
 
 
 def report_broken(name: str, problem: str, settings: Settings) -> NoReturn:
+    """Notify that a source's file is not valid, and fail the task."""
     if settings.notifies:
         notify(name, troubles.failure(problem), settings, get_current_context())
     raise AirflowFailException(problem)
@@ -108,7 +109,7 @@ def _notify(source: Source, settings: Settings, failure: str | None) -> None:
 
 
 def _remember_announcement(context: Context) -> None:
-    # Noted only after the task has succeeded: a crash may repeat an event, but cannot lose one.
+    # This runs only after the task has succeeded, so a crash may repeat an Asset event, but cannot lose one.
     counts = context["ti"].xcom_pull(task_ids="announce")
     context["task_state_store"].set(_ANNOUNCED, counts, retention=NEVER_EXPIRE)
 
@@ -130,9 +131,10 @@ def announce(source: Source, connections: Connections) -> dict[str, int]:
 
 
 def _run_key(context: Context) -> str:
-    """The run's name in the ledger. A run id will not do, since it can be used again once its run is deleted.
+    """Return the run's key in the ledger, making one on the first try.
 
-    The task's state store outlives retries and clearing, and is deleted with the run.
+    A run id will not do, since it can be used again once its run is deleted. The key is kept in the task's state
+    store, which outlives retries and clearing, and is deleted with the run.
     """
     store = context["task_state_store"]
     run_key = store.get(_RUN_KEY)
@@ -143,7 +145,7 @@ def _run_key(context: Context) -> str:
 
 
 def _read_summary(source: Source, connections: Connections) -> "Summary | None":
-    """None if planning failed, or in a dry run."""
+    """Read this run's summary from the ledger. Returns None if planning failed, or in a dry run."""
     from bucketload.reporting import summary
 
     run_key = get_current_context()["ti"].xcom_pull(task_ids="plan", key=_RUN_KEY)

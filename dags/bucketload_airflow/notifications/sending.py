@@ -1,4 +1,4 @@
-"""Telling people of a source's troubles, once.
+"""Sends notifications, so that each notifier reports each of a source's troubles only once.
 
 What each notifier has been told is kept in an Airflow Variable, as the trouble may be that the warehouse is down.
 """
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from airflow.sdk import Context, Variable
 
-from bucketload_airflow.notifications.troubles import Kind, Trouble
+from bucketload_airflow.notifications.troubles import Trouble, TroubleKind
 from bucketload_airflow.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -46,38 +46,45 @@ class Notice:
         return "\n".join(f"<p>{paragraph}</p>" for paragraph in paragraphs)
 
 
-def memory_key(dag_id: str) -> str:
+def notified_variable(dag_id: str) -> str:
+    """Return the name of the Airflow Variable that records what a DAG has notified of."""
     return f"{dag_id}.notified"
 
 
 def notify(
-    source: str, findings: Mapping[Kind, Trouble | None], settings: Settings, context: Context
+    source: str, findings: Mapping[TroubleKind, Trouble | None], settings: Settings, context: Context
 ) -> None:
-    """Tell each notifier what is news to it. None means that a trouble is over; a kind left out is unknown."""
-    key = memory_key(context["dag"].dag_id)
+    """Send each notifier the troubles that it has not reported yet.
+
+    In `findings`, None means that a trouble is over, and a kind that is left out could not be checked.
+    """
+    key = notified_variable(context["dag"].dag_id)
     try:
         before = Variable.get(key, default={}, deserialize_json=True)
         after = {}
         for name, notifier in _notifiers(settings).items():
-            if told := _tell(name, notifier, before.get(name, {}), source, findings, context):
+            if told := _send_new_troubles(name, notifier, before.get(name, {}), source, findings, context):
                 after[name] = told
         if after and after != before:
             Variable.set(key, after, "What bucketload has notified of. Delete it to hear again.", True)
         elif before and not after:
             Variable.delete(key)
-    except Exception:  # A run's colour is about its files.
+    except Exception:  # A failure to notify must not fail the run.
         log.exception("Could not notify. The next run tries again")
 
 
-def _tell(
+def _send_new_troubles(
     name: str,
     notifier: Callable[[Context], object],
-    told: Mapping[Kind, int],
+    told: Mapping[TroubleKind, int],
     source: str,
-    findings: Mapping[Kind, Trouble | None],
+    findings: Mapping[TroubleKind, Trouble | None],
     context: Context,
-) -> dict[Kind, int]:
-    """Gives the marks of the troubles that the notifier now knows of."""
+) -> dict[TroubleKind, int]:
+    """Send one notifier the troubles that are new to it.
+
+    Returns the `mark` of each trouble that it has now reported.
+    """
     marks = {kind: mark for kind, mark in told.items() if kind not in findings}
     marks |= {kind: trouble.mark for kind, trouble in findings.items() if trouble}
     news = {kind: it for kind, it in findings.items() if it and it.mark > told.get(kind, -1)}

@@ -17,26 +17,29 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["failed", "held", "late"]
+TroubleKind = Literal["failed", "held", "late"]
 
 _MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
 class Trouble:
+    """One thing that is wrong with a source."""
+
     headline: str
-    """Follows the source's name. It holds no text of a user's, so it is safe in any markup."""
+    """The words after the source's name in the title. They hold no user's text, so they are safe in any markup."""
     lines: Sequence[str]
     mark: int = 0
-    """Rises when there is more to tell."""
+    """A trouble is reported again when this rises. For held files it is the newest one's id."""
 
 
-def failure(reason: str | None) -> dict[Kind, Trouble | None]:
+def failure(reason: str | None) -> dict[TroubleKind, Trouble | None]:
+    """Return the finding that a run failed, or, without a reason, that it did not."""
     return {"failed": Trouble("failed", [printable(reason)]) if reason else None}
 
 
-def in_ledger(source: Source, connections: Connections, file_pages: str) -> dict[Kind, Trouble | None]:
-    """Nothing, if the ledger cannot be read."""
+def in_ledger(source: Source, connections: Connections, file_pages: str) -> dict[TroubleKind, Trouble | None]:
+    """Find out whether the source holds files or is late. Returns no findings if the ledger cannot be read."""
     from bucketload.ledger import reports
     from bucketload.reporting.health import health_of
 
@@ -55,7 +58,7 @@ def in_ledger(source: Source, connections: Connections, file_pages: str) -> dict
 
 
 def _held(count: int, newest: Sequence["FileStatus"], file_pages: str) -> Trouble:
-    """Slack and mail are no place for a file's values, so those stay on its page."""
+    """Describe the held files, with links to their pages. Their values must not go to Slack or into mail."""
     lines = [
         printable(f"{file.uri}: {file.why_without_values}. See {file_pages}{file.id}") for file in newest
     ]

@@ -1,4 +1,4 @@
-"""Load a batch in a process beside Airflow, where there is no cluster."""
+"""Loads a batch in a process on Airflow's own machine, where there is no cluster."""
 
 import os
 import sys
@@ -14,11 +14,13 @@ from bucketload.config import Source
 from bucketload_airflow.operators import BatchRef
 from bucketload_airflow.operators.failures import loader_errors_as_task_failures, task_failure
 from bucketload_airflow.operators.links import file_pages
-from bucketload_airflow.operators.new_try import use_present_settings
+from bucketload_airflow.operators.retries import update_batch_on_retry
 from bucketload_airflow.settings.connections import Connections
 
 
 class LoadBatchLocalOperator(BaseOperator):
+    """Runs `bucketload load-batch` as a subprocess."""
+
     def __init__(self, *, batch: BatchRef, source: Source, connections: Connections, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.batch = batch
@@ -31,7 +33,7 @@ class LoadBatchLocalOperator(BaseOperator):
 
     def execute(self, context: Context) -> None:
         with loader_errors_as_task_failures():
-            use_present_settings(self.batch, self.source, self.connections, context)
+            update_batch_on_retry(self.batch, self.source, self.connections, context)
             environment = os.environ | self.connections.loader_environment()
         environment["BUCKETLOAD_FILE_PAGES"] = file_pages(context)
         with NamedTemporaryFile("r", encoding="utf-8", errors="replace", prefix="bucketload-") as outcome:

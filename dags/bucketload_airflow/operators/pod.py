@@ -1,4 +1,4 @@
-"""Load a batch in a pod of its own."""
+"""Loads a batch in a pod of its own."""
 
 import re
 import time
@@ -21,9 +21,9 @@ from bucketload.errors import BucketloadError
 from bucketload_airflow.operators import TIME_LIMIT, BatchRef
 from bucketload_airflow.operators.failures import loader_errors_as_task_failures, task_failure
 from bucketload_airflow.operators.links import file_pages
-from bucketload_airflow.operators.new_try import use_present_settings
 from bucketload_airflow.operators.pod_secret import expect_secret, provide_secret
 from bucketload_airflow.operators.pod_spec import loader_pod
+from bucketload_airflow.operators.retries import update_batch_on_retry
 from bucketload_airflow.settings import Settings
 
 _TIME_TO_START = timedelta(minutes=15)  # Enough for a new node to join the cluster and pull the image.
@@ -31,7 +31,7 @@ _ABOUT_DISK = re.compile("ephemeral|EmptyDir|DiskPressure|inodes")  # The kubele
 
 
 class LoadBatchPodOperator(KubernetesPodOperator):
-    """The manifest brings the image and resources. This adds the command and the credentials."""
+    """Runs `bucketload load-batch` in a pod. It adds the command and credentials to the manifest from `pod_spec`."""
 
     def __init__(self, *, batch: BatchRef, source: Source, settings: Settings, **kwargs: Any) -> None:
         defaults: dict[str, Any] = {
@@ -62,7 +62,7 @@ class LoadBatchPodOperator(KubernetesPodOperator):
     def execute(self, context: Context) -> None:
         try:
             with loader_errors_as_task_failures():
-                use_present_settings(self.batch, self.source, self.settings.connections, context)
+                update_batch_on_retry(self.batch, self.source, self.settings.connections, context)
                 pages = V1EnvVar(name="BUCKETLOAD_FILE_PAGES", value=file_pages(context))
                 self.env_vars = [*self.env_vars, pages]
                 super().execute(context)
@@ -101,18 +101,18 @@ class LoadBatchPodOperator(KubernetesPodOperator):
             super().cleanup(pod, remote_pod, *args, **kwargs)
         except AirflowException as error:
             if failure := node_failure(last_seen) or loader_failure(last_seen, self.base_container_name):
-                raise failure from None
+                raise failure from error
             if isinstance(error.__context__, BucketloadError):  # It says why the pod never started.
-                raise error.__context__ from None
+                raise error.__context__ from None  # `error` came of it, and is not its cause.
             if (
                 isinstance(error.__context__, ApiException)
                 and error.__context__.status == HTTPStatus.NOT_FOUND
             ):
-                raise AirflowException("The pod was deleted before the task saw it finish.") from None
+                raise AirflowException("The pod was deleted before the task saw it finish.") from error
             raise
 
     def _refreshed(self, pod: V1Pod | None) -> V1Pod | None:
-        """If waiting for the pod failed, the base class has it only as it was when it was created."""
+        """Read an unfinished pod again. If waiting for it failed, the base class has it only as it was created."""
         if pod and not self._killed and not (pod.status and pod.status.phase in PodPhase.terminal_states):
             with suppress(ApiException, AirflowException):
                 pod = self.pod_manager.read_pod(pod)
@@ -120,7 +120,10 @@ class LoadBatchPodOperator(KubernetesPodOperator):
 
 
 def node_failure(pod: V1Pod | None) -> AirflowException | None:
-    """Why the pod was evicted or found no node, if so. An evicted loader knows only that it was stopped."""
+    """Return the error for a pod that was evicted or found no node.
+
+    An evicted loader knows only that it was stopped.
+    """
     if not pod or not (status := pod.status):
         return None
     if status.reason == "Evicted":
@@ -140,7 +143,7 @@ def node_failure(pod: V1Pod | None) -> AirflowException | None:
 
 
 def loader_failure(pod: V1Pod | None, container: str) -> AirflowException | None:
-    """How the loader failed, or None if it did not get that far."""
+    """Return the error for a loader that failed, or None if it succeeded or never ended."""
     status = get_container_status(pod, container) if pod else None
     ended = status.state.terminated if status and status.state else None
     if not ended or not ended.exit_code:

@@ -37,6 +37,7 @@ def provide_secret(client: CoreV1Api, pod: Any, variables: dict[str, str]) -> No
         client.create_namespaced_secret(namespace, owned_secret(pod, variables))
     except ApiException as error:
         if error.status == HTTPStatus.FORBIDDEN:
+            # The cause is left out because an admission webhook's refusal may quote the Secret.
             raise ConfigError(
                 f"Kubernetes forbade creating a Secret in {namespace}: allow it, or set pod_secret"
             ) from None
@@ -51,6 +52,7 @@ def provide_secret(client: CoreV1Api, pod: Any, variables: dict[str, str]) -> No
 
 
 def owned_secret(pod: Any, variables: dict[str, str]) -> Any:
+    """Build a Secret that the pod owns, so that Kubernetes deletes it with the pod."""
     owner = {"apiVersion": "v1", "kind": "Pod", "name": pod.metadata.name, "uid": pod.metadata.uid}
     metadata = {"name": pod.metadata.name, "ownerReferences": [owner]}
     return V1Secret.from_dict({"metadata": metadata, "immutable": True, "stringData": variables})

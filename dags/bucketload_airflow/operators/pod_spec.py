@@ -1,4 +1,4 @@
-"""A loader pod's manifest: the template or a hardened default, then the settings, then the source's `pod`."""
+"""Builds a loader pod's manifest from the template or a hardened default, the settings, and the source's `pod`."""
 
 from pathlib import Path
 from typing import Any
@@ -62,9 +62,9 @@ def _manifest(settings: Settings, overrides: Pod) -> Manifest:
     spec = manifest["spec"]
     loader = spec["containers"][0]
 
-    _set_given(manifest.setdefault("metadata", {}), namespace=settings.pod_namespace)
-    _set_given(loader, image=settings.pod_image)
-    _set_given(
+    _set_unless_none(manifest.setdefault("metadata", {}), namespace=settings.pod_namespace)
+    _set_unless_none(loader, image=settings.pod_image)
+    _set_unless_none(
         spec,
         serviceAccountName=settings.pod_service_account,
         nodeSelector=overrides.node_selector,
@@ -96,13 +96,14 @@ def _read_template(path: str | Path | None) -> Manifest:
         manifest: Manifest = yaml.safe_load(Path(path).read_text() if path else _DEFAULT_TEMPLATE)
         manifest["spec"]["containers"][0]
     except OSError as error:
-        raise ConfigError(f"cannot read the pod template {path}: {error.strerror}") from None
+        raise ConfigError(f"cannot read the pod template {path}: {error.strerror}") from error
     except (yaml.YAMLError, LookupError, TypeError):
+        # The cause is left out because YAML's errors quote the template, which may hold secrets.
         raise ConfigError(f"the pod template {path} must be the YAML of a Pod with a container") from None
     return manifest
 
 
-def _set_given(section: Manifest, **values: Any) -> None:
+def _set_unless_none(section: Manifest, **values: Any) -> None:
     section.update({key: value for key, value in values.items() if value is not None})
 
 
@@ -110,7 +111,7 @@ def _size_scratch(spec: Manifest, size: str | None) -> Manifest:
     """Give the scratch disk that size, if any, and return its `emptyDir`."""
     for volume in spec.get("volumes") or []:
         if volume["name"] == "scratch" and (disk := volume.get("emptyDir")) is not None:
-            _set_given(disk, sizeLimit=size)
+            _set_unless_none(disk, sizeLimit=size)
             return dict(disk)
     if size:
         raise ConfigError("`pod.scratch_size` needs an emptyDir volume named scratch in the pod template")
@@ -118,7 +119,10 @@ def _size_scratch(spec: Manifest, size: str | None) -> Manifest:
 
 
 def _request_disk(resources: Manifest, scratch_size: str | None) -> None:
-    """Kubernetes chooses a node by the request alone, and refuses a request that is above its limit."""
+    """Request the scratch disk's size, up to the disk limit.
+
+    Kubernetes chooses a node by the request alone, and refuses a request that is above its limit.
+    """
     if wanted := scratch_size or resources["requests"].get(_DISK):
         resources["requests"][_DISK] = min(wanted, resources["limits"].get(_DISK, wanted), key=_bytes)
 
@@ -126,7 +130,7 @@ def _request_disk(resources: Manifest, scratch_size: str | None) -> None:
 def _bytes(quantity: str) -> int:
     try:
         return int(parse_quantity(quantity))  # type: ignore[no-untyped-call]
-    except ValueError:
+    except ValueError as error:
         raise ConfigError(
             f"the source's `pod` or the pod template is wrong: {quantity} is not a size such as 4Gi"
-        ) from None
+        ) from error

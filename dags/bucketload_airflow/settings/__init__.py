@@ -12,7 +12,10 @@ from bucketload_airflow.settings.connections import Connections
 
 @dataclass(frozen=True)
 class Settings:
-    """Airflow stores and shows these, so no secret is among them. Each has a variable, `BUCKETLOAD_<NAME>`."""
+    """The settings that all sources share, each with a variable named `BUCKETLOAD_<NAME>`.
+
+    Airflow stores and shows them, so none is a secret.
+    """
 
     sources_dir: Path
     runner: Literal["kubernetes", "local"] = "kubernetes"
@@ -34,27 +37,27 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.runner not in ("kubernetes", "local"):
-            raise ConfigError(f"{_named('runner')} must be kubernetes or local, not {self.runner!r}")
+            raise ConfigError(f"{_label('runner')} must be kubernetes or local, not {self.runner!r}")
         if not isinstance(self.pool_slots, int) or self.pool_slots < 1:
             raise ConfigError(
-                f"{_named('pool_slots')} must be a whole number above 0, not {self.pool_slots!r}"
+                f"{_label('pool_slots')} must be a whole number above 0, not {self.pool_slots!r}"
             )
         if self.runner == "local" or self.pod_template:
             return
         if not self.pod_image:
             raise ConfigError(
-                f"set {_named('pod_image')} to the loader's image, {_named('pod_template')} to the path of "
-                f"its Pod YAML, or {_named('runner')} to local to load without a cluster"
+                f"set {_label('pod_image')} to the loader's image, {_label('pod_template')} to the path of "
+                f"its Pod YAML, or {_label('runner')} to local to load without a cluster"
             )
         if not self.warehouse_conn_id and not self.pod_secret:
             raise ConfigError(
-                f"pods cannot find the warehouse: set {_named('warehouse_conn_id')} or {_named('pod_secret')}"
+                f"pods cannot find the warehouse: set {_label('warehouse_conn_id')} or {_label('pod_secret')}"
             )
 
     @classmethod
     def from_environment(cls, default_sources_dir: Path) -> Self:
         names = [it.name for it in fields(cls) if it.name != "notifiers"]
-        given: dict[str, Any] = {name: value for name in names if (value := _variable(name))}
+        given: dict[str, Any] = {name: value for name in names if (value := _read_variable(name))}
         given["sources_dir"] = Path(given.get("sources_dir", default_sources_dir))
         if given.get("pool_slots", "").isdecimal():
             given["pool_slots"] = int(given["pool_slots"])
@@ -69,11 +72,12 @@ class Settings:
         return bool(self.slack_conn_id or self.email_to or self.notifiers)
 
 
-def _named(setting: str) -> str:
+def _label(setting: str) -> str:
     return f"{setting} (BUCKETLOAD_{setting.upper()})"
 
 
-def _variable(setting: str) -> str | None:
+def _read_variable(setting: str) -> str | None:
+    """Read a setting from the file that `BUCKETLOAD_<NAME>_FILE` names, or else from `BUCKETLOAD_<NAME>`."""
     name = f"BUCKETLOAD_{setting.upper()}"
     # A mounted file can change under a running scheduler, which its environment cannot.
     if file := os.environ.get(f"{name}_FILE"):

@@ -29,7 +29,7 @@ class AwsAccess:
     token: str | None = field(default=None, repr=False)
     region: str | None = None
     endpoints: Mapping[str, str] = field(default_factory=dict)
-    """By service, such as `s3`."""
+    """Endpoint URLs by service, such as `s3`."""
 
     @classmethod
     def of(cls, connection: Connection, extra: dict[str, Any]) -> Self:
@@ -51,7 +51,7 @@ class AwsAccess:
         endpoints = self.endpoints
 
         class Session(boto3.Session):
-            """boto3 has no argument that gives each of a session's services an endpoint of its own."""
+            """A session that gives each service its own endpoint. boto3 has no argument for that."""
 
             def client(self, service_name: Any, *args: Any, **kwargs: Any) -> Any:
                 kwargs["endpoint_url"] = endpoints.get(service_name)
@@ -73,7 +73,10 @@ class AwsAccess:
 
 @dataclass(frozen=True)
 class Connections:
-    """Only ids, which Airflow may store and show. A task looks them up when it runs."""
+    """Opens the ledger and S3.
+
+    It holds only connection ids, which Airflow may store and show, and looks them up when a task runs.
+    """
 
     warehouse_conn_id: str | None = None
     aws_conn_id: str | None = None
@@ -92,7 +95,7 @@ class Connections:
         return S3(aws.session(), aws.endpoints.get("s3"))
 
     def loader_environment(self) -> dict[str, str]:
-        """The same credentials, as the variables that `bucketload load-batch` reads."""
+        """Return the credentials as the environment variables that `bucketload load-batch` reads."""
         url = self._warehouse_url()
         return self._aws().environment() | ({"BUCKETLOAD_WAREHOUSE_URL": url} if url else {})
 
@@ -129,23 +132,26 @@ class Connections:
 def _look_up(conn_id: str) -> Connection:
     try:
         connection: Connection = Connection.get(conn_id)
-    except AirflowNotFoundException:
-        raise ConfigError(f"Airflow has no connection {conn_id}: add it, or name another") from None
+    except AirflowNotFoundException as error:
+        raise ConfigError(f"Airflow has no connection {conn_id}: add it, or name another") from error
     return connection
 
 
 def _endpoints(connection: Connection, extra: dict[str, Any]) -> dict[str, str]:
-    """`endpoint_url` is S3's only. `service_config` has the form that Airflow's Amazon provider reads."""
+    """Return a connection's endpoint URLs by service.
+
+    `endpoint_url` is S3's only. `service_config` has the form that Airflow's Amazon provider reads.
+    """
     urls = {"s3": extra.get("endpoint_url")}
     try:
         for service in ("s3", "sqs", "sts"):
             if url := (extra.get("service_config") or {}).get(service, {}).get("endpoint_url"):
                 urls[service] = url
-    except AttributeError:
+    except AttributeError as error:
         raise ConfigError(
             f"`service_config` in the connection {connection.conn_id} must look like "
             '{"sqs": {"endpoint_url": "https://..."}}'
-        ) from None
+        ) from error
     return {service: url for service, url in urls.items() if url}
 
 

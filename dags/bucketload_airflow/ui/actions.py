@@ -1,4 +1,4 @@
-"""What a file's page offers. A row here is all that a new button needs."""
+"""The buttons on a file's page. A new button needs only an entry in ACTIONS."""
 
 from dataclasses import dataclass
 
@@ -9,11 +9,14 @@ from bucketload.pipeline import operations, reloading
 
 @dataclass(frozen=True)
 class Action:
+    """A button, and the operation that it performs."""
+
     operation: operations.Operation
     states: tuple[State, ...]
-    """Of the files that it is offered for."""
+    """The states of the files that it is offered for."""
     effect: str
-    done: str
+    """What it will do, shown before it is used."""
+    confirmation: str
     asks_first: bool = True
     needs_a_doubt: bool = False
 
@@ -26,26 +29,26 @@ ACTIONS = {
         operations.retry,
         states=(State.HELD,),
         effect="Reads the file again, under the source's present settings.",
-        done="Retry requested.",
+        confirmation="Retry requested.",
         asks_first=False,
     ),
     "accept": Action(
         operations.accept,
         states=(State.HELD,),
         effect="Overrules this one doubt, for this version of the file. Anything else still holds it.",
-        done="Accepted.",
+        confirmation="Accepted.",
         needs_a_doubt=True,
     ),
     "skip": Action(
         operations.skip,
         states=(State.HELD, State.PENDING),
         effect="Gives up on this version: none of its rows will load. A new version still loads.",
-        done="Skipped.",
+        confirmation="Skipped.",
     ),
     "reload": Action(
         reloading.reload,
         states=(State.LOADED, State.IGNORED, State.MISSING),
         effect="Loads the file again from S3. Any rows it has now stay until the new ones take their place.",
-        done="Reload requested.",
+        confirmation="Reload requested.",
     ),
 }

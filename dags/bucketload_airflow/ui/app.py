@@ -65,13 +65,13 @@ def file_page(catalog: CatalogDep, dag_id: str, file_id: Id, done: str = "") -> 
     info = catalog.info(dag_id)
     with info.connections.ledger() as ledger:
         file = _file(ledger, info, file_id)
-        known = ledger.run(history.history_of, file, [it.source.name for it in catalog.infos])
+        file_history = ledger.run(history.history_of, file, [it.source.name for it in catalog.infos])
     return page(
         "file",
         dag=catalog.dag(dag_id),
-        history=known,
-        log_page=runs.log_page(dag_id, known),
-        actions={name: action for name, action in ACTIONS.items() if action.is_offered_for(known)},
+        history=file_history,
+        log_page=runs.log_page(dag_id, file_history),
+        actions={name: action for name, action in ACTIONS.items() if action.is_offered_for(file_history)},
         done=ACTIONS.get(done),
         token=_token(catalog, dag_id),
     )
@@ -83,7 +83,9 @@ def download_rejects(catalog: CatalogDep, dag_id: str, file_id: Id) -> Response:
     with info.connections.ledger() as ledger:
         spool = ledger.run(spreadsheet.write_rejects, _file(ledger, info, file_id).id)
     disposition = {"Content-Disposition": f'attachment; filename="{info.source.name}-{file_id}-rejects.csv"'}
-    return StreamingResponse(spreadsheet.drain(spool), media_type="text/csv", headers=HEADERS | disposition)
+    return StreamingResponse(
+        spreadsheet.stream_and_close(spool), media_type="text/csv", headers=HEADERS | disposition
+    )
 
 
 @app.post("/dags/{dag_id}/files/{file_id}/{name}", dependencies=[Depends(csrf.check)])
@@ -133,7 +135,7 @@ def _file(ledger: Ledger, info: SourceInfo, file_id: int) -> FileRecord:
 
 
 def _token(catalog: Catalog, dag_id: str) -> str | None:
-    """None for a user who may only look."""
+    """Return the CSRF token for the page's forms, or None for a user who may only look."""
     return csrf.token_for(catalog.user) if catalog.may_act(dag_id) else None
 
 
@@ -145,6 +147,7 @@ def _info_to_act_on(catalog: Catalog, dag_id: str) -> SourceInfo:
 
 
 def _act(action: Action, pick: Pick, ledger: Ledger, catalog: Catalog, dag_id: str) -> None:
+    """Perform an action on the picked files, and start a run to carry it out."""
     who = catalog.user.get_name()
     try:
         changed = operations.perform(ledger, action.operation, catalog.info(dag_id).source, pick, who)
@@ -154,9 +157,9 @@ def _act(action: Action, pick: Pick, ledger: Ledger, catalog: Catalog, dag_id: s
         raise HTTPException(409, "There was nothing to do, so nothing was changed.")
     try:
         runs.start(dag_id, who)
-    except Exception:
+    except Exception as error:
         log.exception("cannot start a run of %s", dag_id)
         raise HTTPException(
             503,
             "Your request is recorded, but Airflow could not start a run. The next run will carry it out.",
-        ) from None
+        ) from error

@@ -27,15 +27,17 @@ _IMPORT_ERROR = "Airflow cannot import its DAG's file. The Dags page has the imp
 _OTHER_RELEASE = "The API server cannot read its settings. Give it the DAG processor's release of bucketload."
 
 # By DAG id: when it was serialized, and its info or why that cannot be read.
-_infos: dict[str, tuple[datetime, SourceInfo | str | None]] = {}
+_info_cache: dict[str, tuple[datetime, SourceInfo | str | None]] = {}
 
 
 @dataclass(frozen=True)
 class SourceDag:
+    """A source's DAG, as Airflow's database has it."""
+
     id: str
     paused: bool
     info: SourceInfo | None
-    """None only if there is a problem."""
+    """The source's settings. None only if there is a problem."""
     problem: str | None
 
     @property
@@ -44,7 +46,7 @@ class SourceDag:
 
 
 class Catalog:
-    """Every page finds its sources here, and so cannot show one whose DAG the user may not read."""
+    """The sources whose DAGs one user may read. Every page finds its sources here, so none can show any other."""
 
     def __init__(self, user: GetUserDep) -> None:
         self.user: BaseUser = user
@@ -71,7 +73,7 @@ class Catalog:
         return self._may("GET", dag_id)
 
     def may_act(self, dag_id: str) -> bool:
-        """Whoever may trigger a DAG may act on its files."""
+        """Whether the user may act on a DAG's files, which takes the right to trigger it."""
         return self._may("POST", dag_id)
 
     def _may(self, method: ResourceMethod, dag_id: str) -> bool:
@@ -85,7 +87,7 @@ CatalogDep = Annotated[Catalog, Depends()]
 
 
 def by_warehouse(infos: Iterable[SourceInfo]) -> list[tuple[Connections, list[SourceInfo]]]:
-    """The warehouse with the most sources comes first. Usually it is the only one."""
+    """Group sources by warehouse, the one with the most sources first. Usually there is only one."""
     groups = defaultdict(list)
     for info in infos:
         groups[info.connections].append(info)
@@ -101,9 +103,9 @@ def _source_dags(session: Session, readable: set[str]) -> Iterable[SourceDag]:
         .order_by(DagModel.dag_id)
     )
     rows = [row for row in session.execute(query) if row.dag_id in readable]
-    _refresh_infos(session, [row.dag_id for row in rows])
+    _refresh_info_cache(session, [row.dag_id for row in rows])
     for dag_id, paused, description, import_failed, broken in rows:
-        info = _infos[dag_id][1] if dag_id in _infos else None
+        info = _info_cache[dag_id][1] if dag_id in _info_cache else None
         if broken:
             yield SourceDag(dag_id, paused, None, description)
         elif isinstance(info, str):
@@ -112,18 +114,18 @@ def _source_dags(session: Session, readable: set[str]) -> Iterable[SourceDag]:
             yield SourceDag(dag_id, paused, info, _IMPORT_ERROR if import_failed else None)
 
 
-def _refresh_infos(session: Session, dag_ids: list[str]) -> None:
-    """Serialized DAGs are large, so this reads only those that have changed."""
+def _refresh_info_cache(session: Session, dag_ids: list[str]) -> None:
+    """Update the cache for the DAGs that have changed. Serialized DAGs are large, so it reads no others."""
     stamps = session.execute(
         select(SerializedDagModel.dag_id, func.max(SerializedDagModel.last_updated))
         .where(SerializedDagModel.dag_id.in_(dag_ids))
         .group_by(SerializedDagModel.dag_id)
     )
-    changed = {it: stamp for it, stamp in stamps if it not in _infos or _infos[it][0] != stamp}
+    changed = {it: stamp for it, stamp in stamps if it not in _info_cache or _info_cache[it][0] != stamp}
     if not changed:
         return
     for dag in SerializedDagModel.get_latest_serialized_dags(dag_ids=list(changed), session=session):
         try:
-            _infos[dag.dag_id] = changed[dag.dag_id], SourceInfo.of(dag.data) if dag.data else None
+            _info_cache[dag.dag_id] = changed[dag.dag_id], SourceInfo.of(dag.data) if dag.data else None
         except ValidationError:
-            _infos[dag.dag_id] = changed[dag.dag_id], _OTHER_RELEASE
+            _info_cache[dag.dag_id] = changed[dag.dag_id], _OTHER_RELEASE

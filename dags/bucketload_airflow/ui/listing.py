@@ -20,6 +20,8 @@ _Text = Annotated[str, Field(max_length=1100, pattern=r"^[^\x00]*$")]
 
 
 class Filters(BaseModel):
+    """The query string of a list of files."""
+
     q: _Text = ""
     state: State | Literal[""] = ""
     dag_id: _Text = ""
@@ -32,11 +34,13 @@ FiltersDep = Annotated[Filters, Query()]
 
 @dataclass(frozen=True)
 class Listing:
+    """One page of files."""
+
     filters: Filters
     files: Sequence[FileRecord] = ()
     has_older: bool = False
     sources_left_out: int = 0
-    """Ids order the files of one warehouse only, so a listing keeps to one."""
+    """How many sources are in other warehouses. A listing shows only one, since its files are ordered by their ids."""
 
 
 def listing_of(infos: Sequence[SourceInfo], filters: Filters) -> Listing:

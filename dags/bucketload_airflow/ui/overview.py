@@ -1,4 +1,4 @@
-"""How some sources stand, from the ledger and from Airflow together."""
+"""The data for the overview: each source's status, from the ledger and from Airflow together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,7 +19,9 @@ _WORST_FIRST = (*_TROUBLE, "unknown", "paused", "loading", "healthy", "empty")
 
 
 @dataclass
-class Standing:
+class SourceStatus:
+    """One source's row in the overview."""
+
     dag: SourceDag
     failed_run: str | None
     health: Health | None = None
@@ -28,7 +30,7 @@ class Standing:
 
     @property
     def flags(self) -> list[str]:
-        """At least one, worst first."""
+        """The source's badges, worst first. There is always at least one."""
         health = self.health
         raised = {
             "broken": self.dag.problem,
@@ -40,8 +42,8 @@ class Standing:
             "paused": self.dag.paused,
             "loading": health and health.pending_files,
         }
-        calm = "healthy" if health and health.last_load else "empty"
-        return [flag for flag in _WORST_FIRST if raised.get(flag)] or [calm]
+        default = "healthy" if health and health.last_load else "empty"
+        return [flag for flag in _WORST_FIRST if raised.get(flag)] or [default]
 
     @property
     def needs_attention(self) -> bool:
@@ -50,30 +52,32 @@ class Standing:
 
 @dataclass
 class Overview:
+    """The status of some sources, and their totals."""
+
     days: list[date]
-    standings: list[Standing]
-    """Worst first."""
+    statuses: list[SourceStatus]
+    """Each source's status, worst first."""
     held: list[FileRecord] = field(default_factory=list)
-    """The newest few."""
+    """The newest few held files."""
     errors: list[BucketloadError] = field(default_factory=list)
     """One for each warehouse that cannot be read."""
 
     @property
     def daily_rows(self) -> list[int]:
-        known = [it.daily_rows for it in self.standings if it.daily_rows]
+        known = [it.daily_rows for it in self.statuses if it.daily_rows]
         return [sum(rows[day] for rows in known) for day in range(len(self.days))]
 
     def total(self, measure: str) -> int:
-        return sum(getattr(it.health, measure) for it in self.standings if it.health)
+        return sum(getattr(it.health, measure) for it in self.statuses if it.health)
 
 
 def overview_of(dags: Sequence[SourceDag], catalog: Catalog) -> Overview:
     today = datetime.now(UTC).date()
     days = [today - timedelta(ago) for ago in reversed(range(_DAYS))]
-    failed = runs.failed_last([dag.id for dag in dags])
+    failed = runs.last_run_failures([dag.id for dag in dags])
     failed = {dag_id: page for dag_id, page in failed.items() if catalog.may_see_runs(dag_id)}
-    overview = Overview(days, [Standing(dag, failed.get(dag.id)) for dag in dags])
-    by_name = {it.dag.name: it for it in overview.standings if it.dag.info}
+    overview = Overview(days, [SourceStatus(dag, failed.get(dag.id)) for dag in dags])
+    by_name = {it.dag.name: it for it in overview.statuses if it.dag.info}
 
     for connections, infos in by_warehouse(dag.info for dag in dags if dag.info):
         names = [info.source.name for info in infos]
@@ -89,5 +93,5 @@ def overview_of(dags: Sequence[SourceDag], catalog: Catalog) -> Overview:
             by_name[name].health = health
             by_name[name].daily_rows = [rows[name].get(day, 0) for day in days]
 
-    overview.standings.sort(key=lambda it: _WORST_FIRST.index(it.flags[0]))
+    overview.statuses.sort(key=lambda it: _WORST_FIRST.index(it.flags[0]))
     return overview

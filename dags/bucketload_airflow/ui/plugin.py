@@ -18,7 +18,7 @@ async def _pages(scope: "Scope", receive: "Receive", send: "Send") -> None:
 
 
 def _icon(stroke: str, fill: str) -> str:
-    """A bucket. It keeps its colours when it is selected, so on a light theme it needs the fill."""
+    """Draw a bucket as an icon. It keeps its colours when it is selected, so on a light theme it needs the fill."""
     return "data:image/svg+xml," + quote(
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24" fill="{fill}" stroke="{stroke}" stroke-width="2" '
         'stroke-linecap="round" stroke-linejoin="round"><path d="M3 5.5 5.5 19c.5 3.3 12.5 3.3 13 0L21 5.5"/>'
@@ -39,6 +39,8 @@ def _view(destination: str, name: str, url_route: str, path: str) -> dict[str, o
 
 
 class BucketloadPlugin(AirflowPlugin):
+    """Adds the pages to Airflow's API server, its menu, and the tabs of DAGs and runs."""
+
     name = "bucketload"
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Templates to responses. The style and the script are inline, and the browser is told to load nothing else."""
+"""Renders templates as responses. The style and the script are inline, and the browser is told to load nothing else."""
 
 import base64
 import hashlib
@@ -14,20 +14,20 @@ from markupsafe import Markup
 from bucketload.ledger.states import State
 from bucketload_airflow.dag.build import DAG_ID_PREFIX
 from bucketload_airflow.ui import URL_FOLDER
-from bucketload_airflow.ui.filters import FILTERS
+from bucketload_airflow.ui.template_filters import FILTERS
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _STYLE = (_TEMPLATES / "style.css").read_text()
 _SCRIPT = (_TEMPLATES / "script.js").read_text()
 
 
-def _allow(text: str) -> str:
+def _csp_hash(text: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 HEADERS = {
     "Content-Security-Policy": (
-        f"default-src 'none'; style-src {_allow(_STYLE)}; script-src {_allow(_SCRIPT)}; "
+        f"default-src 'none'; style-src {_csp_hash(_STYLE)}; script-src {_csp_hash(_SCRIPT)}; "
         "form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
@@ -36,7 +36,7 @@ HEADERS = {
 
 
 def url(*parts: object, **query: object) -> str:
-    """One of our pages."""
+    """Return the address of one of these pages. Empty query values are left out."""
     given = urlencode({name: value for name, value in query.items() if value})
     return f"{API_ROOT_PATH}{URL_FOLDER}/{'/'.join(map(str, parts))}{'?' if given else ''}{given}"
 

@@ -13,7 +13,10 @@ from bucketload.ledger.history import History
 
 
 def start(dag_id: str, who: str) -> None:
-    """Each run takes all that is pending, so a plain one that has yet to begin will do."""
+    """Trigger a run, unless one without a `conf` is already queued.
+
+    Each run loads all that is pending, so that will do.
+    """
     with create_session(scoped=False) as session:
         queued = select(DagRun.conf).where(DagRun.dag_id == dag_id, DagRun.state == "queued")
         if all(session.scalars(queued)):
@@ -22,8 +25,8 @@ def start(dag_id: str, who: str) -> None:
             )
 
 
-def failed_last(dag_ids: Collection[str]) -> dict[str, str]:
-    """For each DAG whose last finished run failed, that run's page."""
+def last_run_failures(dag_ids: Collection[str]) -> dict[str, str]:
+    """Return, for each DAG whose last finished run failed, the path of that run's page."""
     finished: ColumnElement[bool] = DagRun.state.in_(("success", "failed"))
     last = select(func.max(DagRun.id)).where(DagRun.dag_id.in_(dag_ids), finished).group_by(DagRun.dag_id)
     failed = select(DagRun.dag_id, DagRun.run_id).where(DagRun.id.in_(last), DagRun.state == "failed")
@@ -32,7 +35,10 @@ def failed_last(dag_ids: Collection[str]) -> dict[str, str]:
 
 
 def log_page(dag_id: str, history: History) -> str | None:
-    """None if the file has no run yet, was loaded from the command line, or its run has been deleted."""
+    """Return the path of the task that handled a file.
+
+    It is None if the file has no run yet, was loaded from the command line, or its run has been deleted.
+    """
     run_id = (history.run_key or "").rpartition("/")[0]
     with create_session(scoped=False) as session:
         if not session.scalar(select(DagRun.id).where(DagRun.dag_id == dag_id, DagRun.run_id == run_id)):

@@ -20,22 +20,22 @@ _FORMULA_START = re.compile(
 )
 
 
-def defused(text: str) -> str:
+def escape_formulas(text: str) -> str:
     return _FORMULA_START.sub("'", text)
 
 
 def write_rejects(transaction: Transaction, file_id: int) -> IO[str]:
-    """To a temporary file, so that neither memory nor a transaction waits on a slow download."""
+    """Write a file's rejects to a temporary file, so that a slow download holds no memory or transaction."""
     spool = tempfile.TemporaryFile("w+", encoding="utf-8", newline="")  # noqa: SIM115
     spool.write("\ufeff")  # Or Excel would not take it for UTF-8.
     writer = csv.writer(spool)
     writer.writerow(("line", "column", "reason", "raw"))
     for line, *texts in rejects.of_file(transaction, file_id):
-        writer.writerow((line, *(defused(text or "") for text in texts)))
+        writer.writerow((line, *(escape_formulas(text or "") for text in texts)))
     return spool
 
 
-def drain(spool: IO[str]) -> Iterator[str]:
+def stream_and_close(spool: IO[str]) -> Iterator[str]:
     with spool:
         spool.seek(0)
         yield from iter(lambda: spool.read(1 << 16), "")

@@ -10,14 +10,14 @@ from typing import Any
 
 import click
 
-from bucketload.cli import load, operations, preview, status
-from bucketload.cli.output import finish, leave_outcome
+from bucketload.cli import load, metrics, operations, preview, status
+from bucketload.cli.output import finish, write_outcome_file
 from bucketload.errors import BucketloadError, ExitCode
 from bucketload.errors.wording import printable
 
 
 class _Commands(click.Group):
-    """Other packages add commands through entry points, which are looked up only if ours will not do."""
+    """The command group. Other packages add commands through entry points, which are looked up only when needed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted({*super().list_commands(ctx), *_added_commands()})
@@ -41,8 +41,8 @@ def _added_commands() -> dict[str, Any]:
     return {it.name: it for it in entry_points(group="bucketload.commands")}
 
 
-_ALL = [
-    *(load.load, load.load_batch, preview.preview, status.status, status.metrics),
+_BUILT_IN_COMMANDS = [
+    *(load.load, load.load_batch, preview.preview, status.status, metrics.metrics),
     *(
         operations.retry,
         operations.accept,
@@ -54,7 +54,7 @@ _ALL = [
 ]
 
 
-@click.group(cls=_Commands, commands=_ALL)
+@click.group(cls=_Commands, commands=_BUILT_IN_COMMANDS)
 @click.version_option(package_name="bucketload")
 def commands() -> None:
     """Load files from S3 into PostgreSQL, exactly once.
@@ -68,7 +68,7 @@ def commands() -> None:
 def main() -> None:
     # NumPy would start a thread for each of the node's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's own is no faster here, and keeps more.
+    # Arrow's own allocator is no faster here, and holds on to more memory.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     gc.set_threshold(50_000)  # By default, importing alone sets off hundreds of collections.
     for stream in (sys.stdout, sys.stderr):
@@ -84,9 +84,9 @@ def main() -> None:
 
 
 def _stop(signum: int, _: FrameType | None) -> None:
-    """Leave at once. The warehouse rolls back whatever was not committed."""
+    """Exit at once on a signal. The warehouse rolls back whatever was not committed."""
     message = f"stopped by {signal.Signals(signum).name}; any files not yet loaded stay pending"
     show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
     os.write(sys.stderr.fileno(), f"{show_cursor}{message}\n".encode())
-    leave_outcome(message)
+    write_outcome_file(message)
     os._exit(ExitCode.TRY_AGAIN)

@@ -21,6 +21,7 @@ def load(source_file: str) -> None:
 
 
 def load_source(source: "Source") -> NoReturn:
+    """Plan a run, load its batches one after another, print the summary and exit."""
     from bucketload.ledger.connection import Ledger
     from bucketload.pipeline.plan import plan_run
     from bucketload.reporting.summary import summarise

@@ -1,4 +1,4 @@
-"""The commands that put things right."""
+"""The commands that act on files in the ledger: retry, accept, skip, reload, restore and prune."""
 
 import getpass
 from collections.abc import Callable, Sequence
@@ -14,32 +14,32 @@ if TYPE_CHECKING:
     from bucketload.config import Source
 
 _MOST_NAMED = 10
-_FILES = (
+_FILES_HELP = (
     "Each FILE is a file's id, its URI, or its key below the source's path, in which * stands for any text."
 )
 
-_source = click.argument("source_file", metavar="SOURCE.yaml")
-_later = click.option("--later", is_flag=True, help="Leave the loading to the source's next run.")
+_source_argument = click.argument("source_file", metavar="SOURCE.yaml")
+_later_option = click.option("--later", is_flag=True, help="Leave the loading to the source's next run.")
 
 
-@click.command(epilog=_FILES)
-@_source
+@click.command(epilog=_FILES_HELP)
+@_source_argument
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@_later
+@_later_option
 def retry(source_file: str, files: Sequence[str], later: bool) -> None:
     """Try held files again: those named, or all."""
     from bucketload.pipeline import operations
 
-    source = _act(operations.retry, source_file, files, "to try again", "held")
+    source = _run_operation(operations.retry, source_file, files, "to try again", "held")
     if not later:
         load_source(source)
 
 
-@click.command(epilog=_FILES)
-@_source
+@click.command(epilog=_FILES_HELP)
+@_source_argument
 @click.argument("files", nargs=-1, metavar="FILE...")
 @click.option("--empty-table", is_flag=True, help="Instead, go on with a table that was emptied on purpose.")
-@_later
+@_later_option
 def accept(source_file: str, files: Sequence[str], empty_table: bool, later: bool) -> None:
     """Load a file that is held for a doubt, such as a duplicate or a small snapshot, after all."""
     from bucketload.pipeline import operations, reloading
@@ -47,27 +47,27 @@ def accept(source_file: str, files: Sequence[str], empty_table: bool, later: boo
     if empty_table == bool(files):
         raise click.UsageError("give FILE, or else --empty-table")
     if empty_table:
-        source = _act(reloading.accept_empty_table, source_file, files, "left without rows", "")
+        source = _run_operation(reloading.accept_empty_table, source_file, files, "left without rows", "")
     else:
-        source = _act(
+        source = _run_operation(
             operations.accept, source_file, files, "accepted", "held for a doubt that can be accepted"
         )
     if not later:
         load_source(source)
 
 
-@click.command(epilog=_FILES)
-@_source
+@click.command(epilog=_FILES_HELP)
+@_source_argument
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def skip(source_file: str, files: Sequence[str]) -> None:
     """Give up on held files. A new version of one still loads."""
     from bucketload.pipeline import operations
 
-    _act(operations.skip, source_file, files, "skipped", "held or pending")
+    _run_operation(operations.skip, source_file, files, "skipped", "held or pending")
 
 
-@click.command(epilog=_FILES)
-@_source
+@click.command(epilog=_FILES_HELP)
+@_source_argument
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
     "--all", "everything", is_flag=True, help="Every loaded file. Also refills a dropped or emptied table."
@@ -75,7 +75,7 @@ def skip(source_file: str, files: Sequence[str]) -> None:
 @click.option("--since", type=click.DateTime(), help="Only files modified at or after this, in UTC.")
 @click.option("--before", type=click.DateTime(), help="Only files modified before this, in UTC.")
 @click.option("--dry-run", is_flag=True, help="Only say which files.")
-@_later
+@_later_option
 def reload(
     source_file: str,
     files: Sequence[str],
@@ -92,19 +92,19 @@ def reload(
     utc = {name: time and time.replace(tzinfo=UTC) for name, time in times.items()}
     operation = (lambda *arguments: reloading.reloadable(*arguments[:-1])) if dry_run else reloading.reload
     done = "would reload" if dry_run else "to reload"
-    source = _act(operation, source_file, files, done, "loaded", reloading.left_out, **utc)
+    source = _run_operation(operation, source_file, files, done, "loaded", reloading.left_out, **utc)
     if not (later or dry_run):
         load_source(source)
 
 
-@click.command(epilog=_FILES)
-@_source
+@click.command(epilog=_FILES_HELP)
+@_source_argument
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def restore(source_file: str, files: Sequence[str]) -> None:
     """Put back the rows that a file's new version replaced."""
     from bucketload.pipeline import restoring
 
-    _act(restoring.restore, source_file, files, "restored", "replaced")
+    _run_operation(restoring.restore, source_file, files, "restored", "replaced")
 
 
 @click.command()
@@ -122,15 +122,20 @@ def prune(source_file: str | None, days: int) -> None:
     click.echo(f"deleted {plural(rows, 'replaced row')} and {plural(rejects, 'reject')}")
 
 
-def _act(
+def _run_operation(
     operation: Callable[..., Any],
     source_file: str,
     files: Sequence[str],
-    done: str,
-    kind: str,
+    outcome: str,
+    eligible: str,
     left_out: Callable[..., Any] | None = None,
     **times: Any,
 ) -> "Source":
+    """Apply an operation to the named files, print what it changed, and return the source.
+
+    In the messages, `outcome` says what became of the files, and `eligible` which files it applies to. `left_out`
+    finds those that it passed over.
+    """
     from bucketload.config import read_source
     from bucketload.ledger.connection import Ledger
     from bucketload.ledger.picks import Pick
@@ -146,9 +151,9 @@ def _act(
         click.echo(f"left {printable(entry.uri)} as it is: S3 has another version of it, file {entry.id}")
     if files and not entries:
         raise click.ClickException(
-            f"no file of {source.name} that is {kind} matches. See `bucketload status`"
+            f"no file of {source.name} that is {eligible} matches. See `bucketload status`"
         )
-    click.echo(f"{source.name}: {plural(len(entries), 'file')} {done}")
+    click.echo(f"{source.name}: {plural(len(entries), 'file')} {outcome}")
     for entry in entries[:_MOST_NAMED]:
         click.echo(f"  {printable(entry.uri)}")
     return source

@@ -16,22 +16,26 @@ _OUTCOME_BYTES = 4000  # Kubernetes keeps 4,096 bytes of a termination message.
 
 
 def finish(lines: Sequence[str], exit_code: int, error: bool = False) -> NoReturn:
+    """Print the lines, write them to the outcome file, and exit."""
     text = "\n".join(lines)
     click.echo(text, err=error)
-    leave_outcome(text)
+    write_outcome_file(text)
     gc.freeze()  # Spares the interpreter a last walk through every imported object.
     sys.exit(exit_code)
 
 
-def leave_outcome(text: str) -> None:
-    """For the Airflow task that started this process. It must work when the settings are wrong, so it reads none."""
+def write_outcome_file(text: str) -> None:
+    """Write the outcome where the Airflow task that started this process reads it.
+
+    It does not use LoaderSettings, because it must work when those are wrong.
+    """
     if path := os.environ.get("BUCKETLOAD_OUTCOME_FILE"):
         with suppress(OSError):
             Path(path).write_bytes(text.encode()[:_OUTCOME_BYTES].decode(errors="ignore").encode())
 
 
-def table_of(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    """Aligned columns of plain text, with whole numbers to the right."""
+def format_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Lay rows out as aligned columns of plain text, with whole numbers to the right."""
     texts = [[f"{it:,}" if isinstance(it, int) else printable(str(it or "")) for it in row] for row in rows]
     lines = [list(headers), *texts]
     for column in range(len(headers)):
@@ -44,7 +48,7 @@ def table_of(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the files done and the files in all. Only a terminal shows it."""
+    """Show a progress bar, if there is a terminal. Yields a function to call with the files done and the total."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return

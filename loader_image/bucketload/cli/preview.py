@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from bucketload.cli.output import finish, table_of
+from bucketload.cli.output import finish, format_table
 from bucketload.errors import ExitCode
 from bucketload.errors.wording import plural, printable
 
@@ -73,11 +73,11 @@ def _as_lines(file: str, result: "Preview") -> list[str]:
     lines += [f"  {printable(str(text))}" for text in (*result.causes, *result.notes)]
     if rows.columns:
         columns = [
-            [name, str(type), *(_cut(row[position]) for row in rows.first)]
+            [name, str(type), *(_shorten(row[position]) for row in rows.first)]
             for position, (name, type) in enumerate(rows.columns.items())
         ]
         headers = ["column", "type", *(f"row {number + 1}" for number in range(len(rows.first)))]
-        lines += ["", table_of(headers, columns)]
+        lines += ["", format_table(headers, columns)]
     if bad := rows.bad_by_column.total():
         counts = ", ".join(f"{count:,} in {name or 'shape'}" for name, count in rows.bad_by_column.items())
         lines += [
@@ -90,5 +90,5 @@ def _as_lines(file: str, result: "Preview") -> list[str]:
     return [*lines, "", "# A source for files like this one:", result.source_yaml.rstrip()]
 
 
-def _cut(cell: str | None) -> str:
+def _shorten(cell: str | None) -> str:
     return "(null)" if cell is None else cell if len(cell) <= _CELL_WIDTH else f"{cell[: _CELL_WIDTH - 3]}..."

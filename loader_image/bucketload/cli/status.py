@@ -1,15 +1,13 @@
-"""The commands that say what is loaded or held, and why."""
+"""The command that says what is loaded or held, and why."""
 
 import json
 from dataclasses import asdict
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bucketload.cli.output import table_of
-from bucketload.errors import ConfigError
+from bucketload.cli.output import format_table
 from bucketload.errors.wording import printable
 from bucketload.ledger.states import State
 
@@ -51,7 +49,7 @@ def status(source: str | None, state: str, limit: int, as_json: bool) -> None:
         click.echo(json.dumps({"sources": sources, **listed}, indent=2))
         return
     if sources:
-        click.echo(table_of(list(sources[0]), [list(row.values()) for row in sources]))
+        click.echo(format_table(list(sources[0]), [list(row.values()) for row in sources]))
     else:
         click.echo("No files have been seen yet.")
     for concern in concerns:
@@ -64,33 +62,8 @@ def status(source: str | None, state: str, limit: int, as_json: bool) -> None:
         click.echo(f"\n{unlisted:,} more {state}: raise --limit to see them")
 
 
-@click.command()
-@click.argument(
-    "sources_dir", metavar="FOLDER", type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
-@click.option(
-    "--port", type=click.IntRange(1, 65535), help="Serve them on this port, instead of printing them once."
-)
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to serve them on.")
-def metrics(sources_dir: Path, port: int | None, host: str) -> None:
-    """Give Prometheus metrics for a folder of sources."""
-    from prometheus_client import CollectorRegistry, generate_latest, start_http_server
-
-    from bucketload.reporting.metrics import LedgerCollector
-
-    registry = CollectorRegistry()
-    registry.register(LedgerCollector(sources_dir))
-    if not port:
-        click.echo(generate_latest(registry), nl=False)
-        return
-    try:
-        _, thread = start_http_server(port, host, registry)
-    except OSError as error:
-        raise ConfigError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    thread.join()
-
-
 def _by_source(tallies: "list[Tally]") -> list[dict[str, Any]]:
+    """Turn the tallies into one row for each source, with its counts of files by state."""
     rows = []
     for (source, table, mode), own in groupby(tallies, lambda tally: (tally.source, tally.table, tally.mode)):
         by_state: dict[str, Tally] = {tally.state: tally for tally in own}

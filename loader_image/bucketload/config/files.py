@@ -1,4 +1,4 @@
-"""Reading sources from YAML, and saying in one line what is wrong with one."""
+"""Reads sources from YAML, and says in one line what is wrong with one."""
 
 import re
 from pathlib import Path
@@ -13,13 +13,15 @@ from bucketload.errors.wording import printable
 
 if TYPE_CHECKING or not yaml.__with_libyaml__:
     from yaml import SafeLoader
-else:  # Many times quicker, which tells when Airflow parses hundreds of sources.
+else:  # Many times quicker, which matters when Airflow parses hundreds of sources.
     from yaml import CSafeLoader as SafeLoader
 
 
 class _StrictLoader(SafeLoader):
+    """A YAML loader that refuses repeated keys, and does not guess at booleans or numbers."""
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        """YAML would let a repeated key silently replace the first, `drop: true` and all."""
+        """Refuse a repeated key. YAML would let it silently replace the first, which might say `drop: true`."""
         lines: dict[str, int] = {}
         for key, _ in node.value:
             if (name := str(key.value)) in lines:
@@ -32,13 +34,16 @@ class _StrictLoader(SafeLoader):
 
 
 def _boolean_or_word(_: SafeLoader, node: yaml.ScalarNode) -> bool | str:
-    """`no` may be a column and `yes` a cell. A key that takes a boolean understands them as words too."""
+    """Read only `true` and `false` as booleans, since `no` may be a column and `yes` a cell.
+
+    A key that takes a boolean still understands such words.
+    """
     word: str = node.value
     return word.lower() == "true" if word.lower() in ("true", "false") else word
 
 
 def _integer_or_code(_: SafeLoader, node: yaml.ScalarNode) -> int | str:
-    """YAML would make 8 of `010`, and 750 of `12:30`."""
+    """Read only plain decimal digits as an integer. YAML would make 8 of `010`, and 750 of `12:30`."""
     text: str = node.value
     return int(text) if re.fullmatch(r"0|-?[1-9](_?\d)*", text) else text
 
@@ -48,24 +53,27 @@ _StrictLoader.add_constructor("tag:yaml.org,2002:int", _integer_or_code)
 
 
 def source_files(folder: Path) -> list[Path]:
-    """Hidden names are editors' lock files and a ConfigMap's inner workings."""
+    """List a folder's YAML files.
+
+    Hidden ones are left out, as they are editors' lock files or a ConfigMap's internals.
+    """
     return sorted(
         it for it in folder.iterdir() if it.suffix in (".yaml", ".yml") and not it.name.startswith(".")
     )
 
 
 def read_source(path: Path | str) -> Source:
-    """The source in a YAML file, which is named after it."""
+    """Read a source from a YAML file, whose name becomes the source's. Raises ConfigError."""
     path = Path(path)
     try:
         settings = yaml.load(path.read_bytes(), _StrictLoader)
     except OSError as error:
-        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"{path.name} is not valid YAML: line {line}: {error.problem}") from None
+        raise ConfigError(f"{path.name} is not valid YAML: line {line}: {error.problem}") from error
     except (yaml.YAMLError, ValueError) as error:
-        raise ConfigError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from None
+        raise ConfigError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(settings, dict):
         raise ConfigError(f"{path.name} must hold keys, such as `path: s3://bucket/folder/`")
     if "name" in settings:
@@ -79,10 +87,11 @@ def read_source(path: Path | str) -> Source:
     try:
         return Source.model_validate({**settings, "name": path.stem.replace("-", "_")})
     except ValidationError as error:
-        raise ConfigError(printable(f"{path.name}: {explain(error)}")) from None
+        raise ConfigError(printable(f"{path.name}: {explain(error)}")) from error
 
 
 def explain(error: ValidationError) -> str:
+    """Put pydantic's errors on one line, each after the key that it is about."""
     problems: dict[str, str] = {}
     for problem in error.errors():
         key = ".".join(str(part) for part in problem["loc"] if "constrained-" not in str(part))

@@ -43,15 +43,15 @@ def _known_encoding(encoding: str) -> str:
     try:
         "".encode(encoding)
         return codecs.lookup(encoding).name
-    except LookupError:
-        raise ValueError(f"{encoding!r} is not a known text encoding") from None
+    except LookupError as error:
+        raise ValueError(f"{encoding!r} is not a known text encoding") from error
 
 
 def _known_zone(zone: str) -> str:
     try:
         return zoneinfo.ZoneInfo(zone).key
-    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError):
-        raise ValueError(f"{zone!r} is not a time zone such as Europe/Berlin or UTC") from None
+    except (zoneinfo.ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise ValueError(f"{zone!r} is not a time zone such as Europe/Berlin or UTC") from error
 
 
 Encoding = Annotated[str, AfterValidator(_known_encoding)]
@@ -64,6 +64,7 @@ def duration(text: Duration) -> timedelta:
     )
 
 
+# These models have no docstrings, because pydantic would copy them into the published schemas.
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
 
@@ -109,6 +110,7 @@ class Column(Section):
         return self
 
 
+# The keys that CSV files and workbooks share.
 class Grid(Section):
     section: ClassVar[str]  # its key in a source
     unit: ClassVar[str]  # what a message calls one of its rows
@@ -186,7 +188,7 @@ class Trailer(Section):
         try:
             return re.compile(match).pattern
         except re.error as error:
-            raise ValueError(f"it is not a regular expression: {error}") from None
+            raise ValueError(f"it is not a regular expression: {error}") from error
 
 
 class Xlsx(Grid):

@@ -29,6 +29,7 @@ class LoaderSettings(BaseSettings):
 
     @classmethod
     def read(cls) -> Self:
+        """Read the settings from the environment. Raises ConfigError if one is not valid."""
         try:
             return cls()
         except ValidationError as error:
@@ -41,7 +42,10 @@ class LoaderSettings(BaseSettings):
 
     @property
     def threads(self) -> int:
-        """One more than there are cores can wait on the warehouse while the others compute."""
+        """How many files to load at once.
+
+        It is at most one more than the cores, as one thread can wait on the warehouse while the others compute.
+        """
         return min(int(self.connections), _cpus() + 1)
 
 

@@ -35,11 +35,11 @@ from bucketload.config.sections import (
     Zone,
     duration,
 )
-from bucketload.errors.causes import Settings
+from bucketload.errors.causes import SourceKeys
 from bucketload.schema.date_formats import EPOCHS
 from bucketload.schema.names import MAX_NAME_BYTES, column_name
 
-DIRECTORY_BUCKET = "--x-s3"  # How the name of one ends.
+DIRECTORY_BUCKET_SUFFIX = "--x-s3"  # The end of an S3 directory bucket's name.
 _UNDECLARED = Column()
 
 
@@ -159,7 +159,7 @@ class Source(Section):
             raise ValueError(f"{dropped[0]} is needed for merging, so it cannot be dropped")
         if self.by_folder and (self.keeps_versions or self.recent):
             raise ValueError("`delivery: folder` goes with neither `on_overwrite: keep_both` nor `recent`")
-        if self.keeps_versions and self.bucket.endswith(DIRECTORY_BUCKET):
+        if self.keeps_versions and self.bucket.endswith(DIRECTORY_BUCKET_SUFFIX):
             raise ValueError("`on_overwrite: keep_both` lists versions, which a directory bucket cannot do")
         for name, it in self.columns.items():
             zoneless = it.format and it.format not in EPOCHS and "%z" not in it.format
@@ -167,9 +167,9 @@ class Source(Section):
                 raise ValueError(f"columns.{name}: timestamptz needs %z in its `format`, or a `timezone`")
         return self
 
-    def with_settings(self, settings: Settings) -> Self:
-        """Raises ValueError if they do not go with the others."""
-        return self.model_validate(_merged(self.model_dump(exclude_defaults=True), settings))
+    def with_settings(self, settings: SourceKeys) -> Self:
+        """Return a copy with the settings merged in. Raises ValueError if they do not go with the others."""
+        return self.model_validate(_deep_merge(self.model_dump(exclude_defaults=True), settings))
 
     @cached_property
     def named_columns(self) -> dict[str, Column]:
@@ -178,6 +178,7 @@ class Source(Section):
         return merging | {column_name(name): column for name, column in self.columns.items()}
 
     def declared(self, name: str) -> Column:
+        """Return a column's settings, which are the defaults if the source does not declare it."""
         return self.named_columns.get(column_name(name), _UNDECLARED)
 
     def timezone_of(self, name: str) -> str | None:
@@ -185,7 +186,7 @@ class Source(Section):
 
     @cached_property
     def dropped_fields(self) -> tuple[tuple[str, ...], ...]:
-        """Each is a column, and then the keys that lead to a field inside it."""
+        """The fields to drop from inside JSON. Each is a column's name, and then the keys that lead to the field."""
         names = (it for name, column in self.columns.items() if column.drop for it in (name, *column.aliases))
         return tuple(steps for name in names if len(steps := tuple(name.split("."))) > 1 and all(steps))
 
@@ -224,14 +225,14 @@ class Source(Section):
 
     @property
     def digest(self) -> str:
-        """Changes whenever a held file deserves another try."""
-        settings = self.model_dump_json(exclude_defaults=True, exclude=_WHEN_AND_WHERE)
+        """A hash of the settings that affect how a file loads. When it changes, held files are tried again."""
+        settings = self.model_dump_json(exclude_defaults=True, exclude=_NOT_IN_DIGEST)
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
 
 
-def _merged(settings: Settings, changes: Settings) -> Settings:
+def _deep_merge(settings: SourceKeys, changes: SourceKeys) -> SourceKeys:
     inner = {
-        key: _merged(settings[key], it)
+        key: _deep_merge(settings[key], it)
         for key, it in changes.items()
         if isinstance(it, dict) and isinstance(settings.get(key), dict)
     }
@@ -239,7 +240,7 @@ def _merged(settings: Settings, changes: Settings) -> Settings:
 
 
 # Settings that have no bearing on what a file's rows become.
-_WHEN_AND_WHERE = {
+_NOT_IN_DIGEST = {
     "name",
     "schedule",
     "expect_every",

@@ -7,6 +7,8 @@ from bucketload.errors.causes import Cause, Kind, Suggestion, message_of
 
 
 class ExitCode(IntEnum):
+    """How a command ended. Airflow goes by it to decide whether to retry."""
+
     DONE = 0
     HELD = 65
     TRY_AGAIN = 75
@@ -54,6 +56,7 @@ class BadFile(BucketloadError):
 
     @classmethod
     def of(cls, *causes: Cause) -> Self:
+        """Make one error of several causes."""
         error = cls(causes[0].kind, causes[0].problem)
         error.causes = causes
         return error

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
 from typing import Any, Self
 
-Settings = dict[str, Any]
+SourceKeys = dict[str, Any]
 """Some keys of a source, nested as they are in its file."""
 
 
@@ -45,7 +45,7 @@ class Kind(StrEnum):
 
     @property
     def key(self) -> str:
-        """How the ledger and JSON spell it."""
+        """The kind's name in the ledger and in JSON."""
         return self.name.lower()
 
     @classmethod
@@ -62,7 +62,9 @@ DOUBTS = (
 
 @dataclass(frozen=True)
 class Suggestion:
-    settings: Settings
+    """A change to the source that would get a file past a cause."""
+
+    settings: SourceKeys
     when: str = ""
     """When it is the right one, such as "if the day comes first"."""
 
@@ -72,15 +74,17 @@ class Suggestion:
 
 
 def suggest(section: str, when: str = "", /, **keys: Any) -> Suggestion:
-    """For keys within a section such as `csv`."""
+    """Suggest keys within one section of the source, such as `csv`."""
     return Suggestion({section: keys}, when)
 
 
 @dataclass(frozen=True)
 class Cause:
+    """One reason why a file is held, and what can be done about it."""
+
     kind: Kind
     problem: str
-    """It may quote the file."""
+    """What is wrong. It may quote the file, so it must stay out of logs."""
     suggestions: tuple[Suggestion, ...] = ()
     """Alternatives, the likeliest first. None of them drops a data row."""
     remedy: str = ""
@@ -94,10 +98,12 @@ class Cause:
 
     @property
     def without_values(self) -> str:
+        """The place and the kind, in words that quote none of the file's values, for logs and notifications."""
         place = [f"{name} {it}" for name, it in (("line", self.line), ("column", self.column)) if it]
         return f"{', '.join(place)}: {self.kind.value}".removeprefix(": ")
 
     def within(self, member: str) -> Self:
+        """Return the cause with its problem said to be in a zip's member, a folder's part or a column."""
         return replace(self, problem=f"in {member}, {self.problem}")
 
     def as_data(self) -> dict[str, Any]:
@@ -115,7 +121,7 @@ def message_of(causes: Iterable[Cause]) -> str:
 
 
 def _as_yaml(value: Any, parent: str = "") -> str:
-    """On one line, and quoted wherever some YAML reader would take a word for something else."""
+    """Write a value as YAML on one line, quoting any word that some YAML reader would take for something else."""
     if isinstance(value, dict):
         if parent == "columns":
             value = {name: it["type"] if list(it) == ["type"] else it for name, it in value.items()}

@@ -1,4 +1,4 @@
-"""What every reader gives: some of a file's rows, column by column."""
+"""The chunk, which every reader yields: some of a file's rows, stored column by column."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +17,8 @@ MAX_COLUMNS = 1500  # in one file, which bounds the memory that a chunk takes
 
 
 class Place(NamedTuple):
+    """Where a row is in its file."""
+
     line: int
     raw: str | None = None
     """The row as it stands in a text file."""
@@ -31,11 +33,11 @@ class Fault(NamedTuple):
     remedy: str = ""
     column: str | None = None
     cells: Sequence[str | None] = ()
-    """Of a row that has too few or too many. It may yet turn out to be a footer."""
+    """The cells of a row that has too few or too many. They are kept because the row may turn out to be a footer."""
 
 
-def on_demand(places: Iterator[Place]) -> Callable[[int], Place]:
-    """Finds no more of a chunk's places than are asked for."""
+def lazy_places(places: Iterator[Place]) -> Callable[[int], Place]:
+    """Make a `Chunk.place` function that advances the iterator only as far as the row that is asked for."""
     found: list[Place] = []
 
     def place(index: int) -> Place:
@@ -47,31 +49,33 @@ def on_demand(places: Iterator[Place]) -> Callable[[int], Place]:
 
 @dataclass(frozen=True)
 class Chunk:
+    """Consecutive rows of one file, and what the reader knows about them."""
+
     headers: list[str]
     columns: list[Cells]
     size: int
     place: Callable[[int], Place]
-    """Where a row is. It may be slow, as only bad rows ask."""
+    """Finds the place of the row at an index. It may be slow, because it is seldom needed for good rows."""
     faults: dict[int, Fault] = field(default_factory=dict)
     """Rows that are already known to be bad. They keep their place among the others."""
     cell_faults: dict[str, dict[int, Fault]] = field(default_factory=dict)
-    """By header, cells that make their row bad unless their column is left out."""
+    """Bad cells, by header and row. Each makes its row bad, unless its column is left out."""
     unit: str = "line"
-    """What `Place.line` counts."""
+    """The word for what `Place.line` counts: lines or rows."""
     member: str = ""
-    """The file within an archive."""
+    """The file's name within its archive or folder, if it is in one."""
     named_by: Literal["header", "position", "schema", "keys"] = "schema"
-    """Where the headers come from. With keys, each row has its own, and a chunk has only those of its rows."""
+    """Where the headers come from. With JSON's keys, a chunk has only those that its own rows use."""
     may_lack_header: bool = False
-    """It is all text, so what was taken for its header could be its first row."""
+    """Whether the file is all text, so that what was taken for its header could be a row of data."""
     from_path: int = 0
     """How many of the last columns come from the file's path."""
     section: str = ""
-    """The source's keys for this format, if it is `csv` or `xlsx`."""
+    """The section of the source that configures this format, if it is `csv` or `xlsx`."""
     marks: Spelling = PLAIN
     """How numbers are spelled, as far as the format or the source says."""
     separator: str = ""
-    """Semicolons go with decimal commas, and commas do not."""
+    """A CSV file's separator. It hints at the decimal mark, since semicolons go with decimal commas."""
     null_words: tuple[str, ...] = NULL_WORDS
     possible_records: tuple[str, ...] = ()
     """Paths to lists of objects that may be the file's real rows."""
@@ -80,10 +84,11 @@ class Chunk:
 
     @property
     def is_grid(self) -> bool:
+        """Whether the file is a table of text cells, as CSV files and sheets are."""
         return self.named_by in ("header", "position")
 
     def locate(self, index: int) -> tuple[str, int]:
-        """A row's place in words, and its line."""
+        """Return a row's place in words, such as "line 7", and its line number."""
         line = self.place(index).line
         return f"{self.member} {self.unit} {line}".lstrip(), line
 
@@ -100,8 +105,8 @@ class Chunk:
         )
 
 
-def only_notes(*notes: str) -> Chunk:
-    """For what a reader learns after its last rows."""
+def notes_chunk(*notes: str) -> Chunk:
+    """Make a chunk without rows, to carry notes that a reader has only after its last row."""
     return Chunk([], [], 0, Place, notes=notes)
 
 

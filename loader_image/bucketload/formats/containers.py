@@ -1,4 +1,4 @@
-"""From a stored object to the plain files inside it."""
+"""Opens a stored object: decompresses it, or goes through the files of a zip."""
 
 import bz2
 import gzip
@@ -35,11 +35,11 @@ _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
     ): bz2.open,
     # Parallel compressors start with a frame that is to be skipped.
     (b"\x28\xb5\x2f\xfd", *(b"%c\x2a\x4d\x18" % first for first in range(0x50, 0x60))): lambda stream: (
-        pa.CompressedInputStream(_LeftOpen(stream), "zstd")
+        pa.CompressedInputStream(_NonClosingStream(stream), "zstd")
     ),
 }
-_LITTER = re.compile(r"(^|/)(__MACOSX/|\._|\.DS_Store$|~\$|Thumbs\.db$|desktop\.ini$)")
-_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
+_SYSTEM_FILES = re.compile(r"(^|/)(__MACOSX/|\._|\.DS_Store$|~\$|Thumbs\.db$|desktop\.ini$)")
+_DAMAGE_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Member:
     stream: IO[bytes]
 
 
-class Allowance:
-    """How much more one object may unpack to."""
+class UnpackBudget:
+    """Counts the bytes that one object unpacks to, and refuses it past a limit, in case it is a zip bomb."""
 
     def __init__(self, packed_bytes: int) -> None:
         self._left = max(FREE_EXPANSION_BYTES, packed_bytes * MAX_EXPANSION)
@@ -66,41 +66,42 @@ class Allowance:
 
 
 def members(file: IO[bytes], key: str, source: Source, left_out: list[str]) -> Iterator[Member]:
-    """The names of an archive's other files are added to `left_out`."""
+    """Yield each data file in an object, unpacked. The names of a zip's other files are added to `left_out`."""
     size = file.seek(0, io.SEEK_END)
-    allowance = Allowance(size)
+    budget = UnpackBudget(size)
     file.seek(0)
     if not size:
         return
     if not keys.is_zip(key):
-        with _opened(file, "", key, source, allowance) as member:
+        with _open_member(file, "", key, source, budget) as member:
             yield member
         return
     _check_is_readable(file.read(unsupported.START_BYTES), is_text=False)
-    with _unpacking(), zipfile.ZipFile(file) as archive:
-        for entry in _data_entries(archive, source, allowance, left_out):
+    with _damage_as_bad_file(), zipfile.ZipFile(file) as archive:
+        for entry in _data_entries(archive, source, budget, left_out):
             with (
                 archive.open(entry) as packed,
-                _opened(packed, printable(entry.filename), entry.filename, source, allowance) as member,
+                _open_member(packed, printable(entry.filename), entry.filename, source, budget) as member,
             ):
                 yield member
 
 
 def _data_entries(
-    archive: zipfile.ZipFile, source: Source, allowance: Allowance, left_out: list[str]
+    archive: zipfile.ZipFile, source: Source, budget: UnpackBudget, left_out: list[str]
 ) -> list[zipfile.ZipInfo]:
+    """Return the zip's entries that are to be loaded. Raises BadFile if one of them cannot be read."""
     if len(archive.infolist()) > MAX_MEMBERS:
         raise BadFile(Kind.LIMIT, f"it holds more than {MAX_MEMBERS:,} files, the limit")
     selection = keys.Selection(source)
     entries = []
     for entry in archive.infolist():
         name = entry.filename.removeprefix("./")
-        if not entry.file_size or _LITTER.search(name):
+        if not entry.file_size or _SYSTEM_FILES.search(name):
             continue
         if not keys.is_data(name) or selection.excludes(name):
             left_out.append(name)
             continue
-        allowance.spend(entry.file_size)
+        budget.spend(entry.file_size)
         if entry.flag_bits & 1:
             raise BadFile(Kind.FORMAT, "it is protected by a password", remedy="Send it without one")
         if keys.is_zip(name) or not format_of(name, source):
@@ -117,7 +118,10 @@ def _check_is_readable(start: bytes, is_text: bool) -> None:
 
 
 @contextmanager
-def _opened(stream: IO[bytes], name: str, key: str, source: Source, allowance: Allowance) -> Iterator[Member]:
+def _open_member(
+    stream: IO[bytes], name: str, key: str, source: Source, budget: UnpackBudget
+) -> Iterator[Member]:
+    """Open one file for its reader. A packed binary format is copied to scratch first, as its reader must seek."""
     format = format_of(key, source)
     if not format:
         raise BadFile(Kind.FORMAT, f"it is {unsupported.by_name(key)}")
@@ -127,7 +131,7 @@ def _opened(stream: IO[bytes], name: str, key: str, source: Source, allowance: A
         packed = bool(name)
         for signatures, decompressor in _DECOMPRESSORS.items():
             if magic.startswith(signatures):
-                stream = io.BufferedReader(_Unpacked(stack.enter_context(decompressor(stream)), allowance))
+                stream = io.BufferedReader(_UnpackedStream(stack.enter_context(decompressor(stream)), budget))
                 packed = True
         if packed and not format.is_text:
             copy = stack.enter_context(Scratch())
@@ -135,7 +139,7 @@ def _opened(stream: IO[bytes], name: str, key: str, source: Source, allowance: A
             copy.seek(0)
             stream = copy
         elif name:
-            stream = io.BufferedReader(_Unpacked(stream, None))
+            stream = io.BufferedReader(_UnpackedStream(stream, None))
         if isinstance(stream, io.BufferedReader):
             start = stream.peek(unsupported.START_BYTES)
         else:
@@ -146,16 +150,16 @@ def _opened(stream: IO[bytes], name: str, key: str, source: Source, allowance: A
 
 
 @contextmanager
-def _unpacking() -> Iterator[None]:
+def _damage_as_bad_file() -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, NotImplementedError) as error:
+    except (*_DAMAGE_ERRORS, NotImplementedError) as error:
         problem = f"it cannot be unpacked, so it is damaged or cut short ({error})"
-        raise BadFile(Kind.DAMAGED, problem, remedy="Send it again") from None
+        raise BadFile(Kind.DAMAGED, problem, remedy="Send it again") from error
 
 
-class _LeftOpen(io.RawIOBase):
-    """A view of a stream that leaves the stream open."""
+class _NonClosingStream(io.RawIOBase):
+    """A view of a stream that can be closed without closing the stream."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -169,14 +173,16 @@ class _LeftOpen(io.RawIOBase):
         return len(data)
 
 
-class _Unpacked(_LeftOpen):
-    def __init__(self, stream: IO[bytes], allowance: Allowance | None) -> None:
+class _UnpackedStream(_NonClosingStream):
+    """Reads unpacked bytes, counts them against the budget, and reports damage as BadFile."""
+
+    def __init__(self, stream: IO[bytes], budget: UnpackBudget | None) -> None:
         super().__init__(stream)
-        self._allowance = allowance
+        self._budget = budget
 
     def readinto(self, buffer: Any) -> int:
-        with _unpacking():
+        with _damage_as_bad_file():
             count = super().readinto(buffer)
-        if self._allowance:
-            self._allowance.spend(count)
+        if self._budget:
+            self._budget.spend(count)
         return count

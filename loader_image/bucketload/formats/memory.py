@@ -1,4 +1,4 @@
-"""Giving freed memory back to the system. The C library keeps it, in holes that later blocks may not fit."""
+"""Gives freed memory back to the system. The C library would keep it, in holes that later blocks may not fit."""
 
 from itertools import count
 
@@ -13,7 +13,10 @@ def release_memory() -> None:
     pa.default_memory_pool().release_unused()
 
 
-def release_now_and_then(cells: int) -> None:
-    """After each chunk. Without it, a wide CSV file takes more memory the longer it is."""
+def release_memory_periodically(cells: int) -> None:
+    """Count a chunk, and release memory after every few large ones.
+
+    Otherwise a wide CSV file takes more memory the longer it is.
+    """
     if cells > _LARGE_CHUNK_CELLS and next(_large_chunks) % _CHUNKS_PER_RELEASE == 0:
         release_memory()

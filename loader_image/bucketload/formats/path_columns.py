@@ -1,4 +1,4 @@
-"""Columns that a file's path gives."""
+"""Takes columns from a file's path."""
 
 import re
 from urllib.parse import unquote
@@ -17,7 +17,7 @@ def pattern_columns(pattern: str) -> list[str]:
 
 
 def path_columns(relative_key: str, pattern: str | None) -> dict[str, str | None]:
-    """From each folder named like `day=2031-01-31`, and from a pattern such as `{region}/orders_{day}.csv`."""
+    """Return a path's columns, from folders like `day=2031-01-31` and a pattern like `{region}/{day}.csv`."""
     pairs = (folder.partition("=") for folder in relative_key.split("/")[:-1])
     columns = {
         unquote(name): None if value in ("", _HIVE_NULL) else unquote(value)

@@ -1,4 +1,4 @@
-"""Reading an object of any format: unpacking it, calling its reader, and adding the columns of its path."""
+"""Reads an object of any format: unpacks it, calls its format's reader, and adds the columns of its path."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -12,9 +12,9 @@ import pyarrow as pa
 from bucketload.config import Source
 from bucketload.errors import BadFile
 from bucketload.errors.wording import listed, printable, quote
-from bucketload.formats.chunk import BLOCK_BYTES, Chunk, only_notes
+from bucketload.formats.chunk import BLOCK_BYTES, Chunk, notes_chunk
 from bucketload.formats.containers import Member, members
-from bucketload.formats.memory import release_now_and_then
+from bucketload.formats.memory import release_memory_periodically
 from bucketload.formats.path_columns import path_columns
 from bucketload.schema.cells import ONLY_TEXT, Cells
 from bucketload.schema.names import match_key
@@ -22,11 +22,11 @@ from bucketload.storage.downloads import Download
 from bucketload.storage.scratch import window
 
 Reader = Callable[[Member, Source, int], Iterator[Chunk]]
-"""Gives a file's rows in chunks of about so many bytes, or raises BadFile."""
+"""Yields a file's rows in chunks of about the given number of bytes, or raises BadFile."""
 
 
 def read_download(download: Download, source: Source) -> Iterator[Chunk]:
-    """A file's chunks, or those of a folder's parts, one after another."""
+    """Yield a file's chunks, or those of a folder's parts, one after another."""
     if download.parts is None:
         yield from read_file(download.file, download.uri, source)
     start = 0
@@ -38,35 +38,38 @@ def read_download(download: Download, source: Source) -> Iterator[Chunk]:
 def read_file(
     file: IO[bytes], uri: str, source: Source, block_bytes: int = BLOCK_BYTES, name: str = ""
 ) -> Iterator[Chunk]:
-    """A local copy of an object, from its start, in chunks of bounded size. Raises BadFile.
+    """Yield the chunks of a local copy of an object, from its start. Raises BadFile.
 
     `name` is for messages, where the object is only a part of what is being loaded.
     """
-    with _naming_in_errors(name):
+    with _prefix_errors_with(name):
         from_path = path_columns(uri.removeprefix(source.path), source.path_pattern)
         left_out: list[str] = []
         for member in members(file, uri, source, left_out):
             within = "/".join(filter(None, (printable(name), member.name)))
-            with _naming_in_errors(member.name):
+            with _prefix_errors_with(member.name):
                 reader: Reader = resolve_name(member.format.reader)
                 for chunk in reader(member, source, block_bytes):
                     notes = tuple(f"in {within}, {note}" for note in chunk.notes) if within else chunk.notes
-                    yield _with_constants(replace(chunk, member=within, notes=notes), from_path)
-                    release_now_and_then(chunk.size * len(chunk.columns))
+                    yield _with_path_columns(replace(chunk, member=within, notes=notes), from_path)
+                    release_memory_periodically(chunk.size * len(chunk.columns))
         if left_out:
-            yield only_notes(f"skipped {listed(map(quote, left_out), 50)} in the archive")
+            yield notes_chunk(f"skipped {listed(map(quote, left_out), 50)} in the archive")
 
 
 @contextmanager
-def _naming_in_errors(name: str) -> Iterator[None]:
+def _prefix_errors_with(name: str) -> Iterator[None]:
+    """Start the message of any BadFile with the name of the part or member that is being read."""
     try:
         yield
     except BadFile as error:
-        raise BadFile.of(*(it.within(printable(name)) for it in error.causes)) if name else error from None
+        if not name:
+            raise
+        raise BadFile.of(*(it.within(printable(name)) for it in error.causes)) from error
 
 
-def _with_constants(chunk: Chunk, constants: dict[str, str | None]) -> Chunk:
-    """A column of the file's own comes before the path's."""
+def _with_path_columns(chunk: Chunk, constants: dict[str, str | None]) -> Chunk:
+    """Add the path's columns to a chunk, except those that the file has itself."""
     if not constants or not (chunk.size or chunk.headers):
         return chunk
     own = set(map(match_key, chunk.headers))

@@ -8,6 +8,8 @@ from bucketload.storage import keys
 
 @dataclass(frozen=True)
 class Format:
+    """What bucketload knows of a format without importing its reader."""
+
     title: str
     """What a message calls it."""
     extensions: tuple[str, ...]
@@ -45,9 +47,10 @@ def format_by_extension(key: str) -> Format | None:
 
 
 def format_of(key: str, source: Source) -> Format | None:
+    """Return a file's format: by its extension, or else the source's `format`."""
     return format_by_extension(key) or (None if source.format == "auto" else FORMATS[source.format])
 
 
 def is_readable(key: str, source: Source) -> bool:
-    """For a zip or a folder, it is the files inside that have a format."""
+    """Whether a file has a format. A zip or a folder always passes, as it is the files inside that have one."""
     return bool(format_of(key, source) or keys.is_zip(key) or key.endswith("/"))

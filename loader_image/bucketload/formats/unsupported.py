@@ -26,7 +26,7 @@ START_BYTES = 264
 
 
 def by_name(key: str) -> str:
-    """What a file without a format is, to follow "it is"."""
+    """Say what a file of no readable format is, by its extension. The words follow "it is" in a message."""
     for what, (extensions, _) in _UNSUPPORTED.items():
         if keys.extension(key) in extensions.split():
             return f"{what}, {_REMEDY}"
@@ -34,7 +34,10 @@ def by_name(key: str) -> str:
 
 
 def by_content(start: bytes, is_text: bool) -> str | None:
-    """The same from its first bytes, or None if it may be what its name says. `is_text` is what that promises."""
+    """Say what a file is by its first bytes, or return None if it may be what its name says.
+
+    `is_text` is whether its name promises a text format.
+    """
     for what, (_, pattern) in _UNSUPPORTED.items():
         if pattern and re.match(pattern, start, re.DOTALL):
             return f"{what}, {_REMEDY}"

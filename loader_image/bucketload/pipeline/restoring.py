@@ -9,7 +9,7 @@ from bucketload.destinations.interface import ReplacedRows
 from bucketload.errors import Refused
 from bucketload.errors.causes import message_of
 from bucketload.errors.wording import printable
-from bucketload.formats.json.values import under
+from bucketload.formats.json.values import paths_under
 from bucketload.ledger import (
     duplicates,
     entries,
@@ -87,7 +87,7 @@ def _check_nothing_dropped_returns(replaced_rows: ReplacedRows, source: Source, 
     """The rows may be older than a `drop`."""
 
     def is_dropped(column: str, text: str) -> bool:
-        return source.declared(column).drop or has_any_field(text, under(column, source.dropped_fields))
+        return source.declared(column).drop or has_any_field(text, paths_under(column, source.dropped_fields))
 
     if any(it.drop for it in source.columns.values()) and (
         name := replaced_rows.find_cell(entry_ids, is_dropped)

@@ -1,4 +1,4 @@
-"""How each source stands now, whatever colour its last run was."""
+"""How each source is doing now, whether or not its last run succeeded."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from bucketload.ledger.connection import Ledger
 
 @dataclass(frozen=True)
 class Health:
+    """A source's backlog, held files, lateness and warnings."""
+
     source: Source
     last_load: datetime | None
     """When a new file last loaded. A reload does not count."""

@@ -35,6 +35,8 @@ _GAUGES: dict[str, tuple[str, Callable[[Health], float | None]]] = {
 
 
 class LedgerCollector(Collector):
+    """Collects the metrics of every source in a folder."""
+
     def __init__(self, sources_dir: Path) -> None:
         self._sources_dir = sources_dir
 

@@ -1,4 +1,4 @@
-"""How a run or a batch went, by the ledger's account and no other."""
+"""Summarises a run or a batch, from the ledger alone."""
 
 from dataclasses import dataclass
 
@@ -16,6 +16,8 @@ _MOST_NAMED = 20
 
 @dataclass(frozen=True)
 class Summary:
+    """What became of the files of a run or a batch."""
+
     source: Source
     tallies: list[Tally]
     held: list[FileStatus]
@@ -64,7 +66,11 @@ class Summary:
         return ExitCode.HELD if self.held_files else ExitCode.DONE
 
     def lines(self, with_values: bool = False, file_pages: str | None = None) -> list[str]:
-        """Only a person's own command may quote a file: what a pod or a task says ends up in log stores."""
+        """Write the summary for a person.
+
+        Only a command that a person runs may ask for it `with_values`, because what a pod or a task prints ends up
+        in log stores.
+        """
         counts = [
             f"{plural(self.loaded_files, 'file')} and {plural(self.rows, 'row')} loaded into {self.source.table}"
         ]
@@ -92,6 +98,7 @@ class Summary:
 
 
 def where_to_look(file_id: int, file_pages: str | None = None) -> str:
+    """Say where a file's full message can be read, for logs that must not quote it."""
     pages = file_pages or LoaderSettings.read().file_pages
     return f"See {pages}{file_id}" if pages else f"See file {file_id} in `bucketload status` or the UI"
 

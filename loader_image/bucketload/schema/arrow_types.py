@@ -17,8 +17,9 @@ _ARROW_TYPES = {
 
 
 def arrow_type(type: ColumnType) -> pa.DataType:
-    """A uuid is its 16 bytes. A numeric is text such as `-1.50`, `1e+30` or `NaN`, which is exact at any length.
+    """Return the Arrow type that holds a logical type's values.
 
+    A uuid is its 16 bytes. A numeric is text such as `-1.50`, `1e+30` or `NaN`, which is exact at any length.
     Two types have a second form, for when the file has it so: a numeric may be an Arrow decimal, and an interval
     may be months, days and nanoseconds.
     """

@@ -5,11 +5,15 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Capabilities:
-    """Only what warehouses disagree on. Names are the same in all of them, so that a source can move to another."""
+    """The limits on which warehouses differ.
+
+    The rules for column names are not among them: those are the same everywhere, so that a source can move to
+    another warehouse.
+    """
 
     title: str
     """What a message calls the warehouse."""
     max_columns: int
-    """Not counting the lineage columns."""
+    """The most columns in a table, not counting the lineage columns."""
     stores_nul: bool
     """Whether text and JSON may hold the character U+0000."""

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from bucketload.schema.render import as_json, as_text, is_nested, json_strings
 from bucketload.schema.types import ColumnType
 
-# What a reader may say of some values, as the logical types that they can then take.
+# The usual values of `Cells.types`.
 ANYTHING = ("boolean", "bigint", "numeric", "date", "timestamp", "timestamptz", "time")
 ONLY_TEXT = ()
 NUMBER = ("bigint", "numeric")
@@ -21,18 +21,21 @@ NESTED = ("jsonb",)
 
 @dataclass(frozen=True)
 class Cells:
+    """One column of a chunk, and what its format says about the type of its values."""
+
     values: pa.Array
     types: tuple[str, ...] = ANYTHING
     """The types, besides text, that the file's format allows these values to be."""
     untyped: bool = True
-    """The format has only text, so `007` may be a code and `03/04/2031` a date."""
+    """Whether the format has only text, so that `007` may be a code and `03/04/2031` a date."""
     strings: pa.Array | None = None
     """For JSON held as text: which values were strings."""
     in_utc: bool = False
-    """They are instants, given as UTC's clock shows them, so a column without a zone can take them too."""
+    """Whether they are instants given in UTC, which a column without a zone can take too."""
 
     @classmethod
     def typed(cls, values: pa.Array) -> Self:
+        """Make cells of values whose Arrow type is the one that the file gave them."""
         return cls(values, _types_of(values.type), untyped=False)
 
     @property
@@ -58,7 +61,7 @@ class Cells:
         return as_text(self.values)
 
     def json(self) -> pa.Array | None:
-        """The values as JSON, or None if they are text that may or may not be JSON."""
+        """Return the values as JSON, or None if they are text that may or may not be JSON."""
         if self.strings is not None:
             return pc.if_else(self.strings, json_strings(self.values), self.values)
         return None if self.is_text else as_json(self.values, null=None)
@@ -71,8 +74,8 @@ class Cells:
         strings = None if self.strings is None else self.strings.take(indices)
         return replace(self, values=self.values.take(indices), strings=strings)
 
-    def or_else(self, other: Self) -> Self:
-        """For two spellings of one JSON key: these values, and the other's where these are null."""
+    def coalesce(self, other: Self) -> Self:
+        """Return these values, and the other's where these are null. It joins two spellings of one JSON key."""
         own = self.values.is_valid()
         if not own.true_count or other.values.null_count == len(own):
             return self if own.true_count else other
@@ -82,12 +85,13 @@ class Cells:
         return replace(self, values=pc.coalesce(self.text(), other.text()), types=types, strings=strings)
 
     def shown(self, index: int) -> str | None:
+        """Return one value as text, as a message or a reject shows it."""
         text: str | None = self.slice(index, 1).text()[0].as_py()
         return text
 
 
 def _types_of(type: pa.DataType) -> tuple[str, ...]:
-    """The best column type for an Arrow type, then the wider ones that it shares with other files."""
+    """Return the best column type for an Arrow type, then the wider ones that it can share with other files."""
     kind = pa.types
     if is_nested(type) or isinstance(type, pa.JsonType):
         return NESTED

@@ -1,4 +1,4 @@
-"""A declared date format, such as `%d/%m/%Y`, as a regular expression with one group per part."""
+"""Date formats such as `%d/%m/%Y`: turning one into a regular expression, and guessing one from a value."""
 
 import re
 
@@ -43,7 +43,10 @@ _BY_LENGTH = {  # for values that are nothing but digits
 
 
 def format_pattern(format: str) -> str:
-    """Raises ValueError if the format could not name a moment."""
+    """Return a format's regular expression, with a group for each part.
+
+    Raises ValueError if the format is not valid.
+    """
     pieces = re.split("%(.?)", format)
     literals, codes = pieces[::2], pieces[1::2]
     if unknown := [code for code in codes if code not in _PARTS]:
@@ -57,8 +60,8 @@ def format_pattern(format: str) -> str:
     pattern = "".join(literal + part for literal, part in zip(escaped, [*parts, ""], strict=True))
     try:
         groups = re.compile(pattern).groupindex
-    except re.error:
-        raise ValueError("it gives a part twice") from None
+    except re.error as error:
+        raise ValueError("it gives a part twice") from error
     if not groups:
         raise ValueError(f"it needs codes such as %d/%m/%Y, or one of {', '.join(EPOCHS)}")
     return pattern
@@ -70,12 +73,12 @@ def looks_like_iso(format: str) -> bool:
 
 
 def puts_day_first(format: str) -> bool | None:
-    """None if it does not start with a day and a month."""
+    """Whether a format has the day before the month. None if it does not start with those two."""
     return {"dm": True, "md": False}.get("".join(re.findall("%(.)", format)[:2]))
 
 
 def formats_like(example: str) -> list[str]:
-    """The formats that a value such as `09-Mar-11 9:30 PM` might have. Not all of them need fit it."""
+    """Guess the formats of a value such as `09-Mar-11 9:30 PM`. Some of them may not fit it."""
     if example.isdecimal():
         return _BY_LENGTH.get(len(example), [])
     pieces = re.split(r"(%.|\d+|[a-zA-Z]+)", _CLOCK.sub(_clock_format, example.replace("%", "%%"), count=1))

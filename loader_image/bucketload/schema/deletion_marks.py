@@ -1,4 +1,4 @@
-"""`delete_when`: its values, as a column of some type would hold them."""
+"""Converts the values of `delete_when` to a column's type, so that they can be compared with its values."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ _AS_NUMBERS = {"true": "1", "false": "0"}
 
 
 def typed_marks(marks: Sequence[str], type: ColumnType) -> list[str]:
-    """Each in the type's standard spelling. Those that the type cannot hold are left out."""
+    """Return each value in the type's standard spelling. Those that the type cannot hold are left out."""
     if type.name in NUMBERS:
         marks = [_AS_NUMBERS.get(mark, mark) for mark in marks]
     values = convert(Cells(pa.array(marks, pa.string())), Reading(type, declared=True), ()).values

@@ -1,4 +1,4 @@
-"""From a file's header to a column's name."""
+"""Turns a file's headers into column names."""
 
 import hashlib
 import re
@@ -13,13 +13,16 @@ LINEAGE = (FILE_ID, ROW_NUMBER, "_loaded_at")
 RESERVED = frozenset((*LINEAGE, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"))
 
 # Signs that tell apart headers such as "Sales" and "Sales %".
-_SPOKEN = str.maketrans({"%": " pct ", "#": " num "})
+_SIGNS_AS_WORDS = str.maketrans({"%": " pct ", "#": " num "})
 
 
 @lru_cache(maxsize=4096)
 def column_name(header: str) -> str:
-    """The snake_case name of a header. It is the same on every load, and its own name."""
-    text = unicodedata.normalize("NFKC", header).strip().translate(_SPOKEN)
+    """Return a header's snake_case name.
+
+    It is the same on every load, and a name that is passed in again stays as it is.
+    """
+    text = unicodedata.normalize("NFKC", header).strip().translate(_SIGNS_AS_WORDS)
     letters = []
     for before, char, after in zip(" " + text, text, text[1:] + " ", strict=False):
         starts_word = before.islower() or (before.isalnum() and after.islower() and after != "s")
@@ -41,7 +44,7 @@ def column_name(header: str) -> str:
 
 @lru_cache(maxsize=4096)
 def match_key(header: str) -> str:
-    """What two spellings of one column share: `OrderID`, `ORDERID` and `order id` are one."""
+    """Return a key that is equal for two spellings of one column, such as `OrderID`, `ORDERID` and `order id`."""
     name = column_name(header)
     if len(name.encode()) > MAX_NAME_BYTES - 5 and re.search("_[0-9a-f]{8}$", name):
         return name[-8:]
@@ -50,12 +53,12 @@ def match_key(header: str) -> str:
 
 
 def signs_in(header: str) -> str:
-    """Those that change what a header means, and that its name leaves out."""
+    """Return a header's currency and comparison signs. They change its meaning, but its column name leaves them out."""
     return "".join(sorted({it for it in header if it in "<>≤≥" or unicodedata.category(it) == "Sc"}))
 
 
-def made_distinct(headers: list[str | None]) -> list[str]:
-    """A name for every header, numbered where it is missing or repeated."""
+def distinct_names(headers: list[str | None]) -> list[str]:
+    """Return a column name for every header, numbered where it is missing or repeated."""
     names: dict[str, None] = {}
     for position, header in enumerate(headers, start=1):
         stem = column_name(header) if header else f"column_{position}"

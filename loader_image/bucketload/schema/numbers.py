@@ -1,4 +1,4 @@
-"""Text to numbers. Each parser gives null for a value that it cannot keep exactly."""
+"""Parses text as numbers. Each parser gives null for a value that it cannot keep exactly."""
 
 import re
 from decimal import Decimal
@@ -8,7 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bucketload.schema.arrays import Mask, Numbers, mask, matches, only, raw, spans
+from bucketload.schema.arrays import (
+    Mask,
+    Numbers,
+    bytes_and_offsets,
+    matches,
+    null_unless,
+    numpy_view,
+    to_mask,
+)
 from bucketload.schema.reading import Spelling
 from bucketload.schema.types import ColumnType
 
@@ -20,7 +28,7 @@ _ZERO, _MINUS = b"0-"
 
 
 class Decomposed(NamedTuple):
-    """Each value is its digits times ten to its exponent."""
+    """Numbers taken apart. Each is its digits times ten to the power of its exponent."""
 
     negative: Mask
     digits: pa.Array
@@ -28,8 +36,8 @@ class Decomposed(NamedTuple):
 
 
 def plain_integers(text: pa.Array, type: ColumnType) -> pa.Array | None:
-    """The common case, quickly: None unless every value is an integer written the usual way."""
-    data, offsets = spans(text)
+    """Parse the common case quickly. Returns None unless every value is an integer written the usual way."""
+    data, offsets = bytes_and_offsets(text)
     if not len(data):
         return None
     # Arrow's cast takes 007, -0 and 0xFF, all of which have a zero where the digits begin.
@@ -44,7 +52,10 @@ def plain_integers(text: pa.Array, type: ColumnType) -> pa.Array | None:
 
 
 def standard(text: pa.Array, spelling: Spelling, surely_numbers: bool) -> pa.Array:
-    """Numbers with a point and no grouping. Unless they surely are, 007, +44 and 12E3 are codes."""
+    """Rewrite numbers with a decimal point and no grouping, and null whatever is not a number.
+
+    Unless the values are `surely_numbers`, 007, +44 and 12E3 are taken for codes.
+    """
     decimal, group_marks = spelling.decimal or ".", spelling.group_marks
     point = re.escape(decimal)
     whole = r"\d+" if surely_numbers else r"0|[1-9]\d*"
@@ -58,10 +69,10 @@ def standard(text: pa.Array, spelling: Spelling, surely_numbers: bool) -> pa.Arr
     if fits.false_count:
         text = _with_leading_minus(text, surely_numbers)
         fits = matches(text, pattern)
-    if np.diff(spans(text)[1]).max(initial=0) > MAX_DIGITS:
+    if np.diff(bytes_and_offsets(text)[1]).max(initial=0) > MAX_DIGITS:
         fits = pc.and_(fits, pc.less_equal(pc.binary_length(text), MAX_DIGITS))
     if fits.false_count:
-        text = only(text, fits)
+        text = null_unless(text, fits)
     for mark in group_marks:
         text = pc.replace_substring(text, mark, "")
     if decimal != ".":
@@ -70,7 +81,10 @@ def standard(text: pa.Array, spelling: Spelling, surely_numbers: bool) -> pa.Arr
 
 
 def _with_leading_minus(text: pa.Array, surely_numbers: bool) -> pa.Array:
-    """Ledgers write (7.25) and 7.25-. Without a mark, (1) is likelier a footnote."""
+    """Rewrite accountants' negatives, (7.25) and 7.25-, as -7.25.
+
+    Without a decimal mark, (1) is likelier a footnote.
+    """
     if not pc.match_substring_regex(text, r"[(\x{2212}]|-$").true_count:
         return text
     amount = r"(\d[^()-]*)" if surely_numbers else r"(\d[^()-]*[.,]\d+)"
@@ -80,57 +94,65 @@ def _with_leading_minus(text: pa.Array, surely_numbers: bool) -> pa.Array:
 
 
 def integers(numbers: pa.Array, type: ColumnType, point_zero: bool) -> pa.Array:
+    """Parse standardised numbers as integers. With `point_zero`, 5.0 is one too."""
     if point_zero:
         numbers = pc.replace_substring_regex(numbers, r"(\d)\.0*$", r"\1")
-    wide = only(numbers, matches(numbers, r"-?0*\d{1,19}")).cast(pa.decimal128(38))
+    wide = null_unless(numbers, matches(numbers, r"-?0*\d{1,19}")).cast(pa.decimal128(38))
     target = INTEGER_TYPES[type.name]
     limit = 2 ** (target.bit_width - 1)
     in_range = pc.and_(pc.greater_equal(wide, Decimal(-limit)), pc.less(wide, Decimal(limit)))
-    return only(wide, in_range).cast(target)
+    return null_unless(wide, in_range).cast(target)
 
 
 def numerics(numbers: pa.Array, type: ColumnType, rounds: bool) -> pa.Array:
-    """They stay text, which is exact at any length. With `rounds`, the destination does the rounding."""
+    """Null the standardised numbers that do not fit the type's precision and scale.
+
+    The others stay text, which is exact at any length. With `rounds`, the destination does the rounding.
+    """
     if type.size is None or type.scale is None:
         return numbers
-    finite = only(numbers, pc.invert(matches(numbers, NOT_FINITE)))
+    finite = null_unless(numbers, pc.invert(matches(numbers, NOT_FINITE)))
     digits, exponent = _significant(finite)
-    length = raw(pc.binary_length(digits), np.int32)
+    length = numpy_view(pc.binary_length(digits), np.int32)
     fits = (length + exponent <= type.size - type.scale) & (rounds | (-exponent <= type.scale))
     if rounds:  # 999.999 rounds up to one digit more than it has.
-        carries = mask(matches(pc.utf8_slice_codeunits(digits, 0, type.size + 1), "9*[5-9]"))
+        carries = to_mask(matches(pc.utf8_slice_codeunits(digits, 0, type.size + 1), "9*[5-9]"))
         fits &= ~(carries & (length > type.size) & (length + exponent == type.size - type.scale))
-    return only(finite, fits | (length == 0))
+    return null_unless(finite, fits | (length == 0))
 
 
 def floats(numbers: pa.Array, type: ColumnType, rounds: bool) -> pa.Array:
-    """A float keeps a number if it prints back as that number, in its shortest form or in full."""
+    """Parse standardised numbers as floats.
+
+    One fits if its float prints back as it, in the shortest form or in full.
+    """
     values = numbers.cast(FLOAT_TYPES[type.name])
-    finite = only(numbers, pc.is_finite(values))
-    printed = only(values.cast(pa.string()), finite.is_valid())
-    kept = mask(pc.equal(_significant(finite)[0], _significant(printed)[0])) | rounds
-    for index in np.flatnonzero(~kept & mask(finite.is_valid())):
+    finite = null_unless(numbers, pc.is_finite(values))
+    printed = null_unless(values.cast(pa.string()), finite.is_valid())
+    fits = to_mask(pc.equal(_significant(finite)[0], _significant(printed)[0])) | rounds
+    for index in np.flatnonzero(~fits & to_mask(finite.is_valid())):
         given = Decimal(numbers[index].as_py())
-        kept[index] = given == Decimal(f"{values[index].as_py():.{len(given.as_tuple().digits) - 1}e}")
-    return only(values, (kept & mask(finite.is_valid())) | mask(matches(numbers, NOT_FINITE)))
+        fits[index] = given == Decimal(f"{values[index].as_py():.{len(given.as_tuple().digits) - 1}e}")
+    return null_unless(values, (fits & to_mask(finite.is_valid())) | to_mask(matches(numbers, NOT_FINITE)))
 
 
 def decompose(numbers: pa.Array) -> Decomposed:
     """Take apart finite numbers in standard form. A null comes out as zero."""
     numbers = numbers.fill_null("0")
     exponent = np.zeros(len(numbers), np.int32)
-    if spans(numbers)[0].max(initial=0) > ord("9"):
+    if bytes_and_offsets(numbers)[0].max(initial=0) > ord("9"):
         parts = pc.extract_regex(numbers, r"^(?P<mantissa>[^eE]*)[eE]?\+?(?P<power>.*)$")
         numbers = parts.field("mantissa")
-        exponent += raw(pc.ascii_lpad(parts.field("power"), 1, "0").cast(pa.int32()), np.int32)
-    point = raw(pc.find_substring(numbers, "."), np.int32)
-    exponent -= np.where(point < 0, 0, np.diff(spans(numbers)[1]) - point - 1)
+        exponent += numpy_view(pc.ascii_lpad(parts.field("power"), 1, "0").cast(pa.int32()), np.int32)
+    point = numpy_view(pc.find_substring(numbers, "."), np.int32)
+    exponent -= np.where(point < 0, 0, np.diff(bytes_and_offsets(numbers)[1]) - point - 1)
     digits = pc.ascii_ltrim(pc.replace_substring(numbers, ".", ""), "-")
-    return Decomposed(mask(pc.starts_with(numbers, "-")), digits, exponent)
+    return Decomposed(to_mask(pc.starts_with(numbers, "-")), digits, exponent)
 
 
 def _significant(numbers: pa.Array) -> tuple[pa.Array, Numbers]:
+    """Return each number's digits without leading or trailing zeros, and the exponent that goes with them."""
     _, digits, exponent = decompose(numbers)
     trimmed = pc.ascii_rtrim(digits, "0")
-    zeros = np.diff(spans(digits)[1]) - np.diff(spans(trimmed)[1])
+    zeros = np.diff(bytes_and_offsets(digits)[1]) - np.diff(bytes_and_offsets(trimmed)[1])
     return pc.ascii_ltrim(trimmed, "0"), exponent + zeros

@@ -12,7 +12,7 @@ SPACES = " \u00a0\u202f"
 
 @dataclass(frozen=True)
 class Spelling:
-    """None is what nobody has declared and no file has shown."""
+    """How a column writes its numbers or dates. A field is None until a source declares it or a file shows it."""
 
     decimal: str | None = None
     thousands: str | None = None  # any of these characters
@@ -22,12 +22,17 @@ class Spelling:
 
     @property
     def group_marks(self) -> str:
-        """Beside a decimal comma, a point can be nothing else. A comma or a space could always be."""
+        """The characters that group thousands.
+
+        With a decimal comma, a point is one by default, as it can be nothing else. A comma or a space is never
+        assumed, since it could be part of a list or a code.
+        """
         if self.thousands is not None:
             return self.thousands
         return "." if self.decimal == "," else ""
 
     def overruled_by(self, declared: Self) -> Self:
+        """Return this spelling with the declared marks in place of its own."""
         own = (
             self if declared.decimal in (None, self.decimal) else replace(declared, day_first=self.day_first)
         )
@@ -43,7 +48,7 @@ MONTH_FIRST = Spelling(day_first=False)
 
 
 def declared_marks(decimal: str | None = None, thousands: str | None = None) -> Spelling:
-    """What `csv.decimal` and `csv.thousands` say."""
+    """Return the spelling that `csv.decimal` and `csv.thousands` declare."""
     if thousands is None:
         return Spelling(decimal)
     alike = {" ": SPACES, "'": "'\u2019"}.get(thousands, thousands)
@@ -52,16 +57,18 @@ def declared_marks(decimal: str | None = None, thousands: str | None = None) -> 
 
 @dataclass(frozen=True)
 class Reading:
+    """All that is needed to convert a column's cells: the type, the spelling and the source's options."""
+
     type: ColumnType
     spelling: Spelling = UNKNOWN
     declared: bool = False
-    """A person chose the type, so `007`, `5.0` and `yes` need not be doubted."""
+    """Whether a person chose the type, so that `007`, `5.0` and `yes` need not be doubted."""
     format: str | None = None
     timezone: str | None = None
     rounds: bool = False
     allows_nul: bool = False
     """Whether the destination can store the character U+0000."""
     whole_only: bool = False
-    """For a merge key, where `1.1` and `1.10` must not become one."""
+    """Whether only whole numbers fit. It is set for a merge key, where `1.1` and `1.10` must not become one."""
     doubtful_date: str | None = None
-    """A value that only the rest of the file told the order of."""
+    """A date from the column that could be read both ways. `preview` makes a `format` from it."""

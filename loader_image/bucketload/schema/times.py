@@ -1,4 +1,4 @@
-"""Text to dates and times. Each parser gives null for a value that it cannot keep exactly."""
+"""Parses text as dates and times. Each parser gives null for a value that it cannot keep exactly."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bucketload.schema.arrays import Mask, Numbers, mask, matches, only, raw
+from bucketload.schema.arrays import Mask, Numbers, matches, null_unless, numpy_view, to_mask
 from bucketload.schema.date_formats import EPOCHS, MONTHS, format_pattern, looks_like_iso
 from bucketload.schema.reading import Reading, Spelling
 from bucketload.schema.zones import local_offsets
@@ -43,7 +43,7 @@ _MONTH_NAMES = pa.array([name[:length] for length in (3, 4, 9) for name in MONTH
 
 
 def iso_times(text: pa.Array, reading: Reading) -> pa.Array | None:
-    """The common case, quickly: None unless every value is in plain ISO 8601."""
+    """Parse the common case quickly. Returns None unless every value is in plain ISO 8601."""
     if reading.format or reading.type.name == "time":
         return None
     if reading.type.name == "timestamptz" and _has_doubtful_zones(text):
@@ -57,7 +57,7 @@ def iso_times(text: pa.Array, reading: Reading) -> pa.Array | None:
 
 
 def _has_doubtful_zones(text: pa.Array) -> bool:
-    """Arrow takes any two numbers after a minus for a zone."""
+    """Whether some value's offset may be something else, as in 08:00-12:00. Arrow takes any such numbers for a zone."""
     return bool(
         pc.ends_with(text, "Z").false_count and pc.match_substring_regex(text, _DOUBTFUL_ZONE).true_count
     )
@@ -69,11 +69,11 @@ def parse(text: pa.Array, reading: Reading) -> pa.Array:
     if reading.type.name == "time":
         patterns = [_CLOCK]
         if not reading.declared:  # 12:30 may as well be a duration or a score.
-            text = only(text, matches(text, r"\d\d:\d\d:\d\d.*"))
+            text = null_unless(text, matches(text, r"\d\d:\d\d:\d\d.*"))
     elif reading.format:  # Beside a format, ISO dates still load, unless one could be taken for the other.
         patterns = [] if looks_like_iso(reading.format) else [_ISO + _THEN_CLOCK]
     else:
-        patterns = [date + _THEN_CLOCK for date in _dates(reading.spelling)]
+        patterns = [date + _THEN_CLOCK for date in _date_patterns(reading.spelling)]
     if reading.format:
         patterns.insert(0, format_pattern(reading.format))
 
@@ -84,12 +84,15 @@ def parse(text: pa.Array, reading: Reading) -> pa.Array:
         parts = pc.extract_regex(text, f"(?i)^{pattern}$")
         if parts.null_count < len(parts):
             values = pc.coalesce(values, _assemble(parts, reading))
-            text = only(text, parts.is_null())  # No later pattern may rescue 31 February.
+            text = null_unless(text, parts.is_null())  # No later pattern may rescue 31 February.
     return values
 
 
-def _dates(spelling: Spelling) -> tuple[str, ...]:
-    """An order of day and month holds only for dates with the marks that it was seen with."""
+def _date_patterns(spelling: Spelling) -> tuple[str, ...]:
+    """Return the patterns of dates under a spelling.
+
+    Its order of day and month holds only with the marks that it was seen with.
+    """
     if spelling.day_first is None:
         return _UNMISTAKABLE
     first, second = (_DAY, _MONTH) if spelling.day_first else (_MONTH, _DAY)
@@ -98,25 +101,27 @@ def _dates(spelling: Spelling) -> tuple[str, ...]:
 
 
 def from_typed(values: pa.Array, reading: Reading) -> pa.Array:
-    """Arrow's dates, times and durations, of any unit."""
+    """Convert Arrow's dates, times and durations, of any unit, to the reading's type."""
     if pa.types.is_interval(values.type):  # From Parquet, so in whole milliseconds.
         return values
-    counts = raw(values, np.int32 if values.type.bit_width == 32 else np.int64).astype(np.int64, copy=False)
-    fits = mask(values.is_valid())
+    counts = numpy_view(values, np.int32 if values.type.bit_width == 32 else np.int64).astype(
+        np.int64, copy=False
+    )
+    fits = to_mask(values.is_valid())
     if getattr(values.type, "unit", None) == "ns":
-        return _typed(counts // 1000, counts % 1000, fits, reading)
+        return _from_microseconds(counts // 1000, counts % 1000, fits, reading)
     scale = DAY if pa.types.is_date(values.type) else _MICROSECONDS[values.type.unit]
     if scale > 1:
         fits = fits & (np.abs(counts) < 2**63 // scale)
-    return _typed(counts * scale, 0, fits, reading)
+    return _from_microseconds(counts * scale, 0, fits, reading)
 
 
 def durations(text: pa.Array) -> pa.Array:
-    """Hours, minutes and seconds, such as 36:15:00."""
+    """Parse hours, minutes and seconds, such as 36:15:00."""
     pattern = (
         r"^(?P<sign>-?)(?P<hour>\d{1,9}):(?P<minute>[0-5]\d):(?P<second>[0-5]\d)(?:\.(?P<fraction>\d{1,6}))?$"
     )
-    parts = _Parts(pc.extract_regex(text, pattern))
+    parts = _Groups(pc.extract_regex(text, pattern))
     microseconds = parts.sign() * (parts.seconds(parts.number("hour")) * SECOND + parts.fraction(6))
     return pa.array(microseconds, TIME_TYPES["interval"], mask=~parts.matched)
 
@@ -128,18 +133,18 @@ def have_short_years(text: pa.Array) -> bool:
 def _from_epoch(text: pa.Array, reading: Reading) -> pa.Array:
     digits = EPOCHS[reading.format or ""]
     pattern = rf"^(?P<sign>-?)(?P<whole>\d{{1,{18 - digits}}})(?:\.(?P<fraction>\d{{1,{digits + 3}}}))?$"
-    parts = _Parts(pc.extract_regex(text, pattern))
+    parts = _Groups(pc.extract_regex(text, pattern))
     nanoseconds = parts.fraction(digits + 3)
     sign = parts.sign()
     microseconds = sign * parts.number("whole") * 10**digits + sign * nanoseconds // 1000
-    return _typed(microseconds, sign * nanoseconds % 1000, parts.matched, reading)
+    return _from_microseconds(microseconds, sign * nanoseconds % 1000, parts.matched, reading)
 
 
-class _Parts:
+class _Groups:
     """The groups that a pattern captured. A group that is absent reads as empty."""
 
     def __init__(self, parts: pa.Array) -> None:
-        self.matched = mask(parts.is_valid())
+        self.matched = to_mask(parts.is_valid())
         self._groups = {field.name: group for field, group in zip(parts.type, parts.flatten(), strict=True)}
 
     def __contains__(self, name: str) -> bool:
@@ -149,7 +154,7 @@ class _Parts:
         return self._groups[name].fill_null("") if name in self else pa.repeat("", len(self.matched))
 
     def given(self, name: str) -> Mask:
-        return mask(pc.not_equal(self.text(name), ""))
+        return to_mask(pc.not_equal(self.text(name), ""))
 
     def number(self, name: str) -> Numbers:
         return _integers(pc.ascii_lpad(self.text(name), 1, "0"))
@@ -166,16 +171,17 @@ class _Parts:
 
 
 def _integers(digits: pa.Array) -> Numbers:
-    return raw(digits.cast(pa.int64()), np.int64)
+    return numpy_view(digits.cast(pa.int64()), np.int64)
 
 
 def _assemble(captured: pa.Array, reading: Reading) -> pa.Array:
-    parts = _Parts(captured)
+    """Build dates or times from the groups that a pattern captured."""
+    parts = _Groups(captured)
     name = reading.type.name
     hour, minute, second = (parts.number(part) for part in ("hour", "minute", "second"))
     twelve_hour = parts.given("half")
     fits = parts.matched & (minute < 60) & (second < 60) & (hour < np.where(twelve_hour, 13, 24))
-    afternoon = mask(pc.equal(pc.ascii_lower(parts.text("half")), "pm"))
+    afternoon = to_mask(pc.equal(pc.ascii_lower(parts.text("half")), "pm"))
     hour = np.where(twelve_hour, hour % 12 + 12 * afternoon, hour)
     nanoseconds = parts.fraction(9)
     microseconds = parts.seconds(hour) * SECOND + nanoseconds // 1000
@@ -192,17 +198,18 @@ def _assemble(captured: pa.Array, reading: Reading) -> pa.Array:
         fits &= real
     else:
         fits &= ~(parts.given("zone") | parts.given("zone_name"))
-    return _typed(microseconds, nanoseconds % 1000, fits, reading)
+    return _from_microseconds(microseconds, nanoseconds % 1000, fits, reading)
 
 
-def _days(parts: _Parts) -> tuple[Numbers, Mask]:
+def _days(parts: _Groups) -> tuple[Numbers, Mask]:
+    """Return the days since 1970, and whether each date exists."""
     year, month = parts.number("year"), parts.number("month")
     day = parts.number("day") if "day" in parts else np.ones_like(year)
     if "short_year" in parts:  # As in POSIX: 69 is 1969 and 68 is 2068.
         year = (parts.number("short_year") + 31) % 100 + 1969
     if "month_name" in parts:
         known = pc.index_in(pc.ascii_lower(parts.text("month_name")), _MONTH_NAMES)
-        month = np.where(mask(known.is_valid()), raw(known, np.int32) % 12 + 1, 0)
+        month = np.where(to_mask(known.is_valid()), numpy_view(known, np.int32) % 12 + 1, 0)
     months = (year - 1970) * 12 + month - 1
     first, following = ((months + n).astype("M8[M]").astype("M8[D]").astype(np.int64) for n in (0, 1))
     return first + day - 1, (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1) & (
@@ -210,16 +217,16 @@ def _days(parts: _Parts) -> tuple[Numbers, Mask]:
     )
 
 
-def _offsets(parts: _Parts, local: Numbers, reading: Reading) -> tuple[Numbers, Mask]:
-    """From UTC, and whether each value has a real one."""
+def _offsets(parts: _Groups, local: Numbers, reading: Reading) -> tuple[Numbers, Mask]:
+    """Return each value's offset from UTC, and whether it has a valid one."""
     zones, has_zone = parts.text("zone"), parts.given("zone")
     hours, minutes = np.divmod(
         _integers(pc.ascii_rpad(pc.replace_substring_regex(zones, r"\D", ""), 4, "0")), 100
     )
-    west, size = mask(pc.starts_with(zones, "-")), (hours * 60 + minutes) * 60 * SECOND
+    west, size = to_mask(pc.starts_with(zones, "-")), (hours * 60 + minutes) * 60 * SECOND
     real = has_zone & (minutes < 60) & (size <= np.where(west, 12, 14) * 3600 * SECOND)
     if not reading.declared:  # 08:00-12:00 may as well be a morning's shift.
-        bare = ~parts.given("second") & mask(pc.ends_with(parts.text("gap"), " "))
+        bare = ~parts.given("second") & to_mask(pc.ends_with(parts.text("gap"), " "))
         real &= ~(west & bare & (size > local % DAY))
     offsets = np.where(west, -size, size)
     if reading.timezone and not has_zone.all():
@@ -228,7 +235,13 @@ def _offsets(parts: _Parts, local: Numbers, reading: Reading) -> tuple[Numbers, 
     return offsets, real
 
 
-def _typed(microseconds: Numbers, spare_nanoseconds: Numbers | int, fits: Mask, reading: Reading) -> pa.Array:
+def _from_microseconds(
+    microseconds: Numbers, spare_nanoseconds: Numbers | int, fits: Mask, reading: Reading
+) -> pa.Array:
+    """Build an array of the reading's type.
+
+    A value with more digits than the type keeps is rounded if the reading allows it, and is otherwise null.
+    """
     name, digits = reading.type.name, reading.type.size
     step = DAY if name == "date" else 10 ** (6 - min(6, 6 if digits is None else digits))
     if reading.rounds and name != "date":

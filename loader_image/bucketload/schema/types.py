@@ -42,6 +42,8 @@ _SIZE = re.compile(r"\(\s*(\d{1,8})\s*(?:,\s*(\d{1,4})\s*)?\)")
 
 @dataclass(frozen=True)
 class ColumnType:
+    """A logical type with its size, such as `numeric(12,2)`."""
+
     name: str
     size: int | None = None  # a text's length, a number's precision, or a time's fractional digits
     scale: int | None = None

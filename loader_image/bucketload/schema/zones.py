@@ -1,4 +1,4 @@
-"""From a wall clock in a named zone to an instant."""
+"""Finds the UTC offsets of local times in a named zone."""
 
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bucketload.schema.arrays import Mask, Numbers, raw
+from bucketload.schema.arrays import Mask, Numbers, numpy_view
 
 _MICROSECOND = timedelta(microseconds=1)
 _SLOT = timedelta(minutes=15)  # Clocks change on the quarter hour, so one look serves all of a slot's values.
@@ -27,18 +27,18 @@ _USUAL_ZONES = {
 
 
 def usual_zone(abbreviation: str) -> str | None:
-    """Only for advice: many zones share an abbreviation."""
+    """Guess the zone of an abbreviation such as CET. It is only for advice, as many zones share an abbreviation."""
     return next((zone for zone, names in _USUAL_ZONES.items() if abbreviation.upper() in names.split()), None)
 
 
 def local_offsets(microseconds: Numbers, abbreviations: pa.Array, zone: str) -> tuple[Numbers, Mask]:
-    """Each local time's offset from UTC, and whether it has exactly one.
+    """Return each local time's offset from UTC, and whether it has exactly one.
 
     An abbreviation such as CEST must be the zone's own at that time, and tells apart an hour that happens twice.
     """
     names = pc.ascii_upper(abbreviations).dictionary_encode()
     count, spelled = len(names.dictionary), names.dictionary.to_pylist()
-    keys = microseconds // (_SLOT // _MICROSECOND) * count + raw(names.indices, np.int32)
+    keys = microseconds // (_SLOT // _MICROSECOND) * count + numpy_view(names.indices, np.int32)
     distinct, positions = np.unique(keys, return_inverse=True)
     found = [_offset(key // count, spelled[key % count], ZoneInfo(zone)) for key in distinct.tolist()]
     offsets = np.array([offset or 0 for offset in found], np.int64)

@@ -1,4 +1,4 @@
-"""Fetching a batch's files ahead of need, a group at a time."""
+"""Downloads a batch's files before they are needed, a group at a time."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
-from bucketload.storage.s3 import DOWNLOADS, S3, Part
+from bucketload.storage.s3 import PARALLEL_DOWNLOADS, S3, Part
 from bucketload.storage.scratch import Scratch, check_room
 
 _PARTS_AT_ONCE = 8
@@ -38,11 +38,13 @@ V = TypeVar("V", bound=Version)
 
 @dataclass(frozen=True)
 class Download:
+    """An object's bytes on the scratch disk, and their hash."""
+
     uri: str
     file: Scratch
     sha256: bytes
     parts: Sequence[Part] | None = None
-    """A folder's, which lie end to end in the file."""
+    """For a folder, its parts, which lie end to end in `file`."""
 
 
 class Downloads(Generic[V]):
@@ -52,10 +54,11 @@ class Downloads(Generic[V]):
         self._s3 = s3
         self._groups = deque(groups)
         self._ahead: deque[dict[V, Future[Download]]] = deque()
-        self._pool = ThreadPoolExecutor(DOWNLOADS, "download")
+        self._pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
         self._lock = threading.Lock()
 
     def next(self) -> dict[V, Future[Download]] | None:
+        """Return the next group's downloads, and start on the group after it. Returns None when none is left."""
         with self._lock:
             while self._groups and len(self._ahead) < 2:
                 self._ahead.append({it: self._pool.submit(self._fetch, it) for it in self._groups.popleft()})
@@ -83,7 +86,10 @@ class Downloads(Generic[V]):
             raise
 
     def _fetch_parts(self, folder: str, parts: Sequence[Part], into: Scratch) -> bytes:
-        """The hash leaves out `part-*` names, which change each time that Spark writes the same rows."""
+        """Download a folder's parts into one file, and return their hash.
+
+        The hash leaves out `part-*` names, which change each time that Spark writes the same rows.
+        """
         digest = hashlib.sha256()
         for first in range(0, len(parts), _PARTS_AT_ONCE):
             some = parts[first : first + _PARTS_AT_ONCE]

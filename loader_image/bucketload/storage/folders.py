@@ -15,7 +15,7 @@ def folder_of(uri: str) -> str:
 
 
 def as_folders(listed: Iterable[S3Object], source: Source) -> Iterator[S3Object]:
-    """From a whole listing of parts and markers. A part belongs to the outermost marked folder above it."""
+    """Turn a whole listing into one object for each folder. A part belongs to the outermost marked folder above it."""
     files = list(listed)
     markers = {folder_of(it.uri): it for it in files if it.uri.endswith(f"/{source.marker}")}
     parts: dict[str, list[S3Object]] = defaultdict(list)

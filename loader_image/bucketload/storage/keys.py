@@ -17,7 +17,11 @@ _GLOB = glob.GLOBSTAR | glob.BRACE | glob.MATCHBASE | glob.DOTGLOB | glob.FORCEU
 
 
 def is_data(relative_key: str) -> bool:
-    """False for hidden files and folders, folder markers and unfinished uploads. `_dt=1/` is a partition."""
+    """Whether a key may be data.
+
+    Hidden files and folders, folder markers and unfinished uploads are not. A partition such as `_dt=1/` does not
+    count as hidden.
+    """
     return not _NOT_DATA.search(relative_key)
 
 
@@ -35,7 +39,7 @@ def is_zip(key: str) -> bool:
 
 
 def extension(key: str) -> str:
-    """The extension beneath any compression: `.csv` for `a.CSV.gz`."""
+    """Return the extension before that of any compression: `.csv` for `a.CSV.gz`."""
     return PurePosixPath(_COMPRESSED.sub("", key)).suffix.lower()
 
 
@@ -48,6 +52,7 @@ class Selection:
         self._marker = source.marker if source.by_folder else None
 
     def is_marker(self, relative_key: str) -> bool:
+        """Whether a key is the marker of a folder that the source loads."""
         folder, _, name = relative_key.rpartition("/")
         return name == self._marker and (
             not folder or (is_data(folder) and not self.excludes(f"{folder}/part"))

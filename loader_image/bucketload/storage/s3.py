@@ -1,4 +1,4 @@
-"""Listing and downloading, with S3's failures sorted into ours."""
+"""Lists and downloads from S3, and translates its failures into bucketload's errors."""
 
 import hashlib
 import re
@@ -18,7 +18,7 @@ from botocore.credentials import AssumeRoleCredentialFetcher, RefreshableCredent
 from botocore.utils import parse_timestamp
 
 from bucketload.config import Source
-from bucketload.config.source import DIRECTORY_BUCKET
+from bucketload.config.source import DIRECTORY_BUCKET_SUFFIX
 from bucketload.errors import BadFile, BucketloadError, ConfigError, Denied, FileGone, TransientError
 from bucketload.errors.causes import Kind
 from bucketload.errors.retrying import retry
@@ -26,15 +26,15 @@ from bucketload.errors.retrying import retry
 if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
-DOWNLOADS = 16
+PARALLEL_DOWNLOADS = 16
 # botocore retries a request. Only we can retry a body that breaks off.
 CLIENT_CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 3},
     connect_timeout=10,
     read_timeout=30,
-    max_pool_connections=DOWNLOADS,
+    max_pool_connections=PARALLEL_DOWNLOADS,
 )
-_MAY_PASS = {
+_TRANSIENT_CODES = {
     "RequestTimeout",
     "ExpiredToken",
     "TokenRefreshRequired",
@@ -42,13 +42,13 @@ _MAY_PASS = {
     "OperationAborted",
 }
 _THROTTLED = re.compile("Throttl|SlowDown|RequestLimitExceeded|TooManyRequests|KMSInternal|DependencyTimeout")
-# These are about who asks or where, so they would hold every file.
-_ABOUT_THE_CALLER = re.compile(
-    "Token|AccessKey|Signature|Authoriz|Redirect|Account|AllAccess|Security|Location"
-)
+# These errors are about the credentials or the region. Blaming the file would hold every file.
+_CONFIG_CODES = re.compile("Token|AccessKey|Signature|Authoriz|Redirect|Account|AllAccess|Security|Location")
 
 
 class Part(NamedTuple):
+    """One file of a folder that loads as a unit."""
+
     key: str  # below its folder
     etag: str
     size: int
@@ -56,26 +56,30 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class S3Object:
+    """One listed version of an object, or of a folder that stands for one."""
+
     uri: str
     etag: str
     size: int
     modified: datetime
     version_id: str | None = None
     parts: tuple[Part, ...] | None = None
-    """If it is a complete folder, which stands for one object."""
+    """The parts, if it is a complete folder."""
     marked: datetime | None = None
     """When that folder's marker was written."""
     awaits_marker: bool = False
-    """It is a folder that has no marker yet."""
+    """Whether it is a folder that has no marker yet."""
 
 
 def split_uri(uri: str) -> tuple[str, str]:
-    """Bucket and key. A URL parser would cut keys at `#` and `?`."""
+    """Split a URI into its bucket and key. A URL parser would cut keys at `#` and `?`."""
     bucket, _, key = uri.removeprefix("s3://").partition("/")
     return bucket, key
 
 
 class S3:
+    """An S3 client that retries what may pass, and raises bucketload's own errors."""
+
     def __init__(self, session: boto3.Session | None = None, endpoint_url: str | None = None) -> None:
         def connect() -> "S3Client":
             try:
@@ -87,15 +91,18 @@ class S3:
                 # On a new node, Pod Identity's agent may not be up yet.
                 raise TransientError(f"cannot fetch AWS credentials just now: {error}") from error
             except (aws.BotoCoreError, ValueError) as error:
-                raise ConfigError(f"the AWS settings are wrong: {error}") from None
+                raise ConfigError(f"the AWS settings are wrong: {error}") from error
 
         self._client = retry(connect)
 
     def for_source(self, source: Source) -> "S3":
-        """S3 as the source's role sees it, if it has one. The role's credentials renew themselves."""
+        """Return a client that has assumed the source's role, if it has one.
+
+        The role's credentials renew themselves.
+        """
         if not source.role_arn:
             return self
-        with _explained(source.role_arn, reading=False):
+        with _translate_errors(source.role_arn, reading=False):
             if not (own := self._session.get_credentials()):
                 raise aws.NoCredentialsError
             fetcher = AssumeRoleCredentialFetcher(
@@ -115,23 +122,23 @@ class S3:
         )
 
     def pages(self, folder: str) -> Iterator[list[S3Object]]:
-        """Every object whose URI starts so, a page at a time."""
+        """List every object whose URI starts with `folder`, a page at a time."""
         bucket, _ = split_uri(folder)
         # A directory bucket lists only whole folders.
-        asked = folder[: folder.rindex("/") + 1] if bucket.endswith(DIRECTORY_BUCKET) else folder
-        for page in _listing(self._client.list_objects_v2, asked, ["ContinuationToken"]):
-            listed = [_listed(bucket, it) for it in page.get("Contents", [])]
+        asked = folder[: folder.rindex("/") + 1] if bucket.endswith(DIRECTORY_BUCKET_SUFFIX) else folder
+        for page in _paginate(self._client.list_objects_v2, asked, ["ContinuationToken"]):
+            listed = [_to_object(bucket, it) for it in page.get("Contents", [])]
             yield listed if asked == folder else [it for it in listed if it.uri.startswith(folder)]
 
     def version_pages(self, folder: str) -> Iterator[list[S3Object]]:
-        """As `pages`, with every version that the bucket keeps: an object's on one page, oldest first."""
+        """List every version that the bucket keeps. All versions of an object come on one page, oldest first."""
         bucket, _ = split_uri(folder)
         newest_first: list[S3Object] = []
-        for page in _listing(self._client.list_object_versions, folder, ["KeyMarker", "VersionIdMarker"]):
+        for page in _paginate(self._client.list_object_versions, folder, ["KeyMarker", "VersionIdMarker"]):
             for it in page.get("Versions", []):
                 # Without versioning, each upload is the version "null", and only its ETag tells it apart.
                 version_id = None if it["VersionId"] == "null" and it["IsLatest"] else it["VersionId"]
-                newest_first.append(_listed(bucket, it, version_id))
+                newest_first.append(_to_object(bucket, it, version_id))
             unfinished = newest_first[-1].uri if newest_first else None
             yield [it for it in reversed(newest_first) if it.uri != unfinished]
             newest_first = [it for it in newest_first if it.uri == unfinished]
@@ -157,7 +164,7 @@ class S3:
             into.seek(0)
             into.truncate()
             digest = hashlib.sha256()
-            with _explained(uri, reading=True):
+            with _translate_errors(uri, reading=True):
                 body = self._client.get_object(Bucket=bucket, Key=key, **conditions)["Body"]  # type: ignore[arg-type]
                 try:
                     for block in body.iter_chunks(1 << 20):
@@ -171,20 +178,23 @@ class S3:
 
 
 def _parse_time(value: Any) -> datetime:
-    """botocore's own parser takes most of the time of a listing."""
+    """Parse a timestamp quickly. botocore's own parser would take most of the time of a listing."""
     try:
         return datetime.fromisoformat(value).astimezone(UTC)
     except (TypeError, ValueError):  # Headers have another form.
         return parse_timestamp(value)
 
 
-def _listing(operation: Callable[..., Any], folder: str, markers: Sequence[str]) -> Iterator[Any]:
-    """Unlike boto3's paginator, it can ask for a page again, and never takes part of a listing for the whole."""
+def _paginate(operation: Callable[..., Any], folder: str, markers: Sequence[str]) -> Iterator[Any]:
+    """Yield a listing's pages.
+
+    Unlike boto3's paginator, it can retry a page, and never takes part of a listing for the whole.
+    """
     bucket, prefix = split_uri(folder)
     position: dict[str, str] = {}
 
     def attempt() -> Any:
-        with _explained(folder, reading=False):
+        with _translate_errors(folder, reading=False):
             return operation(Bucket=bucket, Prefix=prefix, **position)
 
     yield (page := attempt())  # With nothing to lose yet, botocore's own retries are enough.
@@ -196,33 +206,35 @@ def _listing(operation: Callable[..., Any], folder: str, markers: Sequence[str])
         yield (page := retry(attempt))
 
 
-def _listed(bucket: str, it: Mapping[str, Any], version_id: str | None = None) -> S3Object:
+def _to_object(bucket: str, it: Mapping[str, Any], version_id: str | None = None) -> S3Object:
     return S3Object(
         f"s3://{bucket}/{it['Key']}", it["ETag"].strip('"'), it["Size"], it["LastModified"], version_id
     )
 
 
 @contextmanager
-def _explained(uri: str, reading: bool) -> Iterator[None]:
+def _translate_errors(uri: str, reading: bool) -> Iterator[None]:
+    """Raise boto3's errors as bucketload's. `reading` says that one file is being read, so that it may be at fault."""
     try:
         yield
     except aws.ClientError as error:
-        raise _refusal(error, uri, reading) from None
-    except (aws.NoCredentialsError, aws.PartialCredentialsError):
+        raise _error_for_response(error, uri, reading) from error
+    except (aws.NoCredentialsError, aws.PartialCredentialsError) as error:
         raise ConfigError(
             "no AWS credentials were found: set AWS_ACCESS_KEY_ID, a profile or a role"
-        ) from None
+        ) from error
     except (aws.ParamValidationError, aws.NoRegionError) as error:
-        raise ConfigError(f"cannot ask S3 for {uri}: {' '.join(str(error).split())}") from None
+        raise ConfigError(f"cannot ask S3 for {uri}: {' '.join(str(error).split())}") from error
     except (aws.BotoCoreError, urllib3.exceptions.HTTPError) as error:
-        raise TransientError(f"cannot reach S3 for {uri}: {error}") from None
+        raise TransientError(f"cannot reach S3 for {uri}: {error}") from error
 
 
-def _refusal(error: aws.ClientError, uri: str, reading: bool) -> BucketloadError:
+def _error_for_response(error: aws.ClientError, uri: str, reading: bool) -> BucketloadError:
+    """Decide whether S3's error means trying again, a wrong setting, a file that is gone or a file to hold."""
     code = error.response.get("Error", {}).get("Code", "")
     reason = f"{code}: {error.response.get('Error', {}).get('Message', '')}"
     status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-    if status >= 500 or status == 429 or code in _MAY_PASS or _THROTTLED.search(code):
+    if status >= 500 or status == 429 or code in _TRANSIENT_CODES or _THROTTLED.search(code):
         return TransientError(f"S3 could not serve {uri} just now ({reason})")
     if error.operation_name.startswith("AssumeRole"):
         return ConfigError(f"a role could not be assumed ({reason}). Check `role_arn` and its trust policy")
@@ -238,7 +250,7 @@ def _refusal(error: aws.ClientError, uri: str, reading: bool) -> BucketloadError
     if reading and (code == "AccessDenied" or code.startswith("KMS.")):
         error_class = Denied if code == "AccessDenied" else BadFile
         return error_class(Kind.ACCESS, refused, remedy="Allow s3:GetObject and kms:Decrypt, then retry it")
-    if reading and not _ABOUT_THE_CALLER.search(code):
+    if reading and not _CONFIG_CODES.search(code):
         remedy = "If it is encrypted with its sender's own key (SSE-C), have it sent without. Then retry it"
         return BadFile(Kind.ACCESS, refused, remedy=remedy)
     return ConfigError(f"S3 refused to {'read' if reading else 'list'} {uri} ({reason})")

@@ -1,4 +1,4 @@
-"""Room for a file between S3 and the warehouse: memory while it is small, then $TMPDIR."""
+"""Temporary storage for a file between S3 and the warehouse: in memory while it is small, then in $TMPDIR."""
 
 import errno
 import io
@@ -64,12 +64,15 @@ class Spool:
         self._file.write(data)
 
     def opened(self) -> IO[bytes]:
-        """To read from the start. It stays the spool's to close."""
+        """Return the file, positioned at its start. The caller must not close it."""
         self._file.seek(0)
         return self._file
 
     def move_to(self, shared: Scratch) -> None:
-        """Give up its own file, so that any number of spools can wait for one commit."""
+        """Move the bytes to the end of a shared file, and close the spool's own.
+
+        Any number of spools can then wait for one commit.
+        """
         start = shared.seek(0, io.SEEK_END)
         shutil.copyfileobj(self.opened(), shared)
         self._file.close()
@@ -80,7 +83,7 @@ class Spool:
 
 
 def window(file: IO[bytes], start: int, size: int) -> IO[bytes]:
-    """Part of a file, as a file of its own."""
+    """Return a read-only view of part of a file."""
     return io.BufferedReader(_Window(file, start, size))
 
 

@@ -1,1 +1,1 @@
-"""A file's chunks to typed rows and rejects. `load` and `preview` both come through `rows.validate`."""
+"""Turns a file's chunks into typed rows and rejects. `load` and `preview` both call `rows.validate`."""

@@ -1,4 +1,4 @@
-"""Removing a dropped field, such as `context.ip`, from inside a column's JSON."""
+"""Removes a dropped field, such as `context.ip`, from inside a column's JSON."""
 
 from dataclasses import replace
 
@@ -6,15 +6,18 @@ import pyarrow as pa
 
 from bucketload.errors import BadFile
 from bucketload.formats.chunk import Fault
-from bucketload.formats.json.scanner import LARGE, Scanner
-from bucketload.formats.json.values import DECODER, STARTS_LIKE_JSON, Paths, without, written
+from bucketload.formats.json.scanner import LARGE_VALUE_BYTES, Scanner
+from bucketload.formats.json.values import DECODER, STARTS_LIKE_JSON, Paths, drop_paths, to_json
 from bucketload.schema.cells import Cells
 
 _NOT_JSON = Fault("it is not valid JSON, so a field cannot be dropped from it")
 
 
 def without_fields(cells: Cells, paths: Paths, faults: dict[int, Fault]) -> Cells:
-    """A cell of text or bytes that holds JSON loses them too. One that only starts like JSON is a bad row."""
+    """Return the cells without the fields at those paths.
+
+    Text or bytes that hold JSON lose them too. A cell that only starts like JSON is added to `faults`.
+    """
     is_nested, is_bytes = cells.has_nested_values and not cells.is_text, "bytea" in cells.types
     if not (cells.is_text or is_nested or is_bytes):
         return cells
@@ -32,14 +35,15 @@ def without_fields(cells: Cells, paths: Paths, faults: dict[int, Fault]) -> Cell
 
 
 def has_any_field(text: str, paths: Paths) -> bool:
+    """Whether JSON text has a field at one of the paths. Broken JSON counts as having one."""
     try:
-        return bool(paths) and (not all(paths) or without(text, paths) != text)
+        return bool(paths) and (not all(paths) or drop_paths(text, paths) != text)
     except (ValueError, RecursionError):
         return True
 
 
 def _text_without(text: str, paths: Paths) -> str:
-    if len(text) > LARGE:
-        return Scanner(iter([text.encode()]), 1).written_without(paths)
+    if len(text) > LARGE_VALUE_BYTES:
+        return Scanner(iter([text.encode()]), 1).text_without(paths)
     whole = DECODER.decode(text)
-    return text if (rest := without(whole, paths)) == whole else written(rest)
+    return text if (rest := drop_paths(whole, paths)) == whole else to_json(rest)

@@ -1,4 +1,4 @@
-"""Which of a file's columns go where, and whether its header can be trusted."""
+"""Matches a file's headers to the table's columns, and checks that the file belongs in the table."""
 
 import re
 from collections import defaultdict
@@ -14,12 +14,13 @@ from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion, suggest
 from bucketload.errors.wording import listed, plural, quote
 from bucketload.formats.chunk import MAX_COLUMNS, Chunk, Fault, check_column_count
-from bucketload.formats.json.values import under
+from bucketload.formats.json.values import paths_under
 from bucketload.schema.cells import Cells
-from bucketload.schema.names import column_name, made_distinct, match_key, signs_in
+from bucketload.schema.names import column_name, distinct_names, match_key, signs_in
 from bucketload.schema.table import Table, TableColumn, type_in
 from bucketload.schema.types import TEXT
 from bucketload.validate.dropped_fields import without_fields
+from bucketload.validate.suggestions import suggest_for_column
 
 
 class MatchedColumns(NamedTuple):
@@ -27,10 +28,6 @@ class MatchedColumns(NamedTuple):
 
     cells: dict[str, Cells]
     faults: dict[str, dict[int, Fault]]
-
-
-def declare(name: str, when: str = "", /, **keys: object) -> Suggestion:
-    return Suggestion({"columns": {column_name(name): keys}}, when)
 
 
 class HeaderMatcher:
@@ -54,36 +51,44 @@ class HeaderMatcher:
         """The file's columns so far, in order, dropped ones included."""
         self.ignored: dict[str, None] = {}
         self.signs: dict[str, str] = {}
-        """Those of its headers that the table does not know yet."""
+        """The currency and comparison signs in its headers, for the columns whose signs the table does not know yet."""
         self.is_grid = False
 
     def columns(self, chunk: Chunk) -> MatchedColumns:
+        """Return a chunk's cells by column name, without the columns and fields that are ignored or dropped."""
         matched = MatchedColumns({}, defaultdict(dict))
         headers: dict[str, str] = {}
         dropped = self._source.dropped_fields
         for header, name, cells in zip(chunk.headers, self._names(chunk), chunk.columns, strict=True):
-            if name in self.ignored or self._source.declared(name).drop or not all(under(header, dropped)):
+            if (
+                name in self.ignored
+                or self._source.declared(name).drop
+                or not all(paths_under(header, dropped))
+            ):
                 continue
             if name in matched.cells:
                 both = pc.and_(matched.cells[name].values.is_valid(), cells.values.is_valid())
                 if chunk.named_by != "keys" or both.true_count:
-                    raise self._collision(headers[name], header, name)
-                cells = matched.cells[name].or_else(cells)
+                    raise self._collision_error(headers[name], header, name)
+                cells = matched.cells[name].coalesce(cells)
             matched.cells[name], headers[name] = cells, header
             matched.faults[name] |= chunk.cell_faults.get(header, {})
         for name, cells in matched.cells.items() if dropped else ():
-            if paths := tuple(filter(None, {*under(name, dropped), *under(headers[name], dropped)})):
+            if paths := tuple(
+                filter(None, {*paths_under(name, dropped), *paths_under(headers[name], dropped)})
+            ):
                 matched.cells[name] = without_fields(cells, paths, matched.faults[name])
         return matched
 
     def check_merge_columns(self) -> None:
-        """Once the whole file has been seen. Without them, its rows would quietly lose to all others."""
+        """Raise BadFile if the whole file lacked an `order_by` column, as its rows would quietly lose to all others."""
         seen = set(map(column_name, self.seen))
         if missing := [name for name in self._source.order_by if name not in seen]:
             problem = f"it lacks the `order_by` column {listed(missing)}"
             raise BadFile(Kind.COLUMNS, problem, remedy="If it was renamed, add `aliases`")
 
     def _names(self, chunk: Chunk) -> list[str]:
+        """Return the column name for each of a chunk's headers, and check the headers that are new."""
         if chunk.named_by == "keys":
             if new := [header for header in chunk.headers if header not in self._keys]:
                 check_column_count(len(known := [*self._keys, *new]))
@@ -92,7 +97,7 @@ class HeaderMatcher:
                 for header, name in zip(new, matched[-len(new) :], strict=True):
                     first = first_keys.setdefault(name, header)
                     if not (self._are_one_key(first, header) or self._source.declared(name).drop):
-                        raise self._collision(first, header, name)
+                        raise self._collision_error(first, header, name)
                     self._keys[header] = name
             names = [self._keys[header] for header in chunk.headers]
         elif not (names := self._matches.get(tuple(chunk.headers), [])):
@@ -104,18 +109,21 @@ class HeaderMatcher:
         is_start = bool(headers) and chunk.member not in self._members
         if is_start or new:
             self._check_against_expected(headers, chunk, is_start)
-            self._take_in(headers)
+            self._record_columns(headers)
         if is_start:
             self._members.add(chunk.member)
         return names
 
     def _are_one_key(self, *keys: str) -> bool:
-        """`UserUPN` and `user_upn` are, and so are aliases. `Total` and `Total $` may not be, nor `t` and `T`."""
+        """Whether the JSON keys are spellings of one key.
+
+        `UserUPN` and `user_upn` are, and so are aliases. `Total` and `Total $` may not be, nor `t` and `T`.
+        """
         aliases = {alias.strip() for column in self._source.columns.values() for alias in column.aliases}
         letters = {re.sub("[ _-]", "", key) for key in keys if key.strip() not in aliases}
         return len({it.casefold() if len(it) > 1 else it for it in letters}) < 2
 
-    def _collision(self, first: str, second: str, name: str) -> BadFile:
+    def _collision_error(self, first: str, second: str, name: str) -> BadFile:
         problem = f"the headers {quote(first)} and {quote(second)} would both be the column {name}"
         if first.strip() == second.strip():
             return BadFile(Kind.COLUMNS, problem, remedy="Have one of them renamed")
@@ -128,17 +136,18 @@ class HeaderMatcher:
     def _is_new(self, name: str) -> bool:
         return name not in self._table and name not in self._source.named_columns
 
-    def _take_in(self, headers: dict[str, str]) -> None:
+    def _record_columns(self, headers: dict[str, str]) -> None:
+        """Add columns to `seen` or `ignored`, as `new_columns` says. Raises BadFile if the table cannot take one."""
         new = list(filter(self._is_new, headers))
         if new and self._table and self._source.new_columns == "hold":
             problem = f"it has new columns ({listed(new)}), and `new_columns` is `hold`"
-            raise BadFile(Kind.COLUMNS, problem, _as_new(new, "to add them"))
+            raise BadFile(Kind.COLUMNS, problem, _suggest_new_columns(new, "to add them"))
         if self._table and self._source.new_columns == "ignore":
             self.ignored.update(dict.fromkeys(new))
         for name in headers:
             why = self._table[name].unwritable if name in self._table else None
             if why and not self._source.declared(name).drop:
-                advice = declare(name, "to leave it out", drop=True)
+                advice = suggest_for_column(name, "to leave it out", drop=True)
                 problem = f"the table's column {name} {why}"
                 raise BadFile(Kind.TABLE, problem, advice, remedy="Otherwise change the column", column=name)
         self.seen.update(dict.fromkeys(name for name in headers if name not in self.ignored))
@@ -146,22 +155,25 @@ class HeaderMatcher:
         self._expected = self._expected or dict.fromkeys(headers)
 
     def _check_against_expected(self, headers: dict[str, str], chunk: Chunk, is_start: bool) -> None:
-        """`is_start` says that the chunk is the first of a file, or of an archive's member."""
+        """Raise BadFile if the columns suggest a rename, a shift or another table's file.
+
+        `is_start` says that the chunk is the first of a file, or of an archive's member.
+        """
         gained = [name for name in headers if self._is_new(name) and name not in self._expected]
         lost = [name for name in self._expected if name not in headers]
         if chunk.is_grid:
             self.is_grid = True
-            self._check_nothing_dropped_slips_in(headers)
+            self._check_dropped_not_renamed(headers)
             self._check_required(headers, gained)
         self._check_same_signs(headers)
         if chunk.named_by == "position":
             self._check_same_positions(headers, lost, chunk)
         if not is_start:
             return
-        self._check_holds_rows_itself(chunk)
+        self._check_not_a_wrapper(chunk)
         own = list(headers)[: len(headers) - chunk.from_path]
         if lost and own and set(own) <= set(gained):
-            raise self._stray(chunk, headers, own, lost)
+            raise self._no_shared_column_error(chunk, headers, own, lost)
         if chunk.named_by == "keys":  # Keys come and go. A new name is in most rows, or is like the old one.
             nulls = {
                 it: cells.values.null_count for it, cells in zip(chunk.headers, chunk.columns, strict=True)
@@ -176,15 +188,17 @@ class HeaderMatcher:
             raise BadFile(
                 Kind.COLUMNS,
                 f"it lacks the columns {listed(lost)} and has {listed(quote(headers[it]) for it in gained)} instead",
-                *self._as_renamed(lost, gained, headers),
-                _as_new(gained, "if they are new"),
+                *self._suggest_aliases(lost, gained, headers),
+                _suggest_new_columns(gained, "if they are new"),
                 remedy="If the file does not belong here, `exclude` it",
             )
 
-    def _stray(self, chunk: Chunk, headers: dict[str, str], own: list[str], lost: list[str]) -> BadFile:
-        choices = [_as_new(own, "if they are new")]
+    def _no_shared_column_error(
+        self, chunk: Chunk, headers: dict[str, str], own: list[str], lost: list[str]
+    ) -> BadFile:
+        choices = [_suggest_new_columns(own, "if they are new")]
         if len(lost) == len(own) and chunk.is_grid:
-            choices[:0] = self._as_renamed(lost, own, headers)
+            choices[:0] = self._suggest_aliases(lost, own, headers)
         if (
             chunk.may_lack_header
             and len(lost) == len(own)
@@ -203,7 +217,10 @@ class HeaderMatcher:
         )
 
     def _check_same_signs(self, headers: dict[str, str]) -> None:
-        """`Amount ($)` and `Amount (€)` have one name, and are not one column."""
+        """Raise BadFile if a header's signs have changed.
+
+        `Amount ($)` and `Amount (€)` get one name, but are not one column.
+        """
         for name, header in headers.items():
             own, aliases = signs_in(header), self._source.declared(name).aliases
             if not own or header.strip() in aliases:
@@ -213,16 +230,20 @@ class HeaderMatcher:
                 raise BadFile(
                     Kind.COLUMNS,
                     f"its header {quote(header)} would be the column {name}, whose header has had {before}",
-                    declare(self._unused_name(name), "to give it a column of its own", aliases=[header]),
-                    declare(name, "if it means the same", aliases=[*aliases, header]),
+                    suggest_for_column(
+                        self._unused_name(name), "to give it a column of its own", aliases=[header]
+                    ),
+                    suggest_for_column(name, "if it means the same", aliases=[*aliases, header]),
                     column=name,
                 )
 
     def _unused_name(self, name: str) -> str:
-        return made_distinct([*dict.fromkeys([*self._table, *self.seen, name]), name])[-1]
+        return distinct_names([*dict.fromkeys([*self._table, *self.seen, name]), name])[-1]
 
-    def _as_renamed(self, lost: list[str], gained: list[str], headers: dict[str, str]) -> list[Suggestion]:
-        """Pairs each new header with the likest old name, or else in order."""
+    def _suggest_aliases(
+        self, lost: list[str], gained: list[str], headers: dict[str, str]
+    ) -> list[Suggestion]:
+        """Suggest each new header as an alias of the most similar missing column, or else of the next in order."""
         columns = {}
         lost = list(lost)
         for name in gained[: len(lost)]:
@@ -231,8 +252,11 @@ class HeaderMatcher:
             columns[column_name(old)] = {"aliases": [*self._source.declared(old).aliases, headers[name]]}
         return [Suggestion({"columns": columns}, "if that is a new name")] if columns else []
 
-    def _check_nothing_dropped_slips_in(self, headers: dict[str, str]) -> None:
-        """It quotes no header: were the header row missing, one could be a dropped column's value."""
+    def _check_dropped_not_renamed(self, headers: dict[str, str]) -> None:
+        """Raise BadFile if a dropped column is missing and an unknown one has come, as that could be it.
+
+        The message quotes no header: if the file has no header row, one could be a dropped column's value.
+        """
         absent = [
             name
             for name, column in self._source.columns.items()
@@ -252,14 +276,17 @@ class HeaderMatcher:
         needed = [*self._source.required_columns, *self._source.order_by]
         if missing := [name for name in dict.fromkeys(needed) if name not in present]:
             may_quote = self._table and not any(column.drop for column in self._source.columns.values())
-            renamed = self._as_renamed(missing, gained, headers) if may_quote else []
+            renamed = self._suggest_aliases(missing, gained, headers) if may_quote else []
             remedy = "" if renamed else "If it was renamed, add `aliases`"
             raise BadFile(
                 Kind.COLUMNS, f"it lacks the required column {listed(missing)}", *renamed, remedy=remedy
             )
 
     def _check_same_positions(self, headers: dict[str, str], lost: list[str], chunk: Chunk) -> None:
-        """Without a header, nothing says where a cell was added or left out."""
+        """Raise BadFile if a file without a header has changed its width.
+
+        Nothing says where a cell was added or left out.
+        """
         positional = [
             name
             for name in self._expected
@@ -274,7 +301,8 @@ class HeaderMatcher:
                 remedy=f"Name its columns, in order, in `{chunk.section}.names`",
             )
 
-    def _check_holds_rows_itself(self, chunk: Chunk) -> None:
+    def _check_not_a_wrapper(self, chunk: Chunk) -> None:
+        """Raise BadFile if a JSON object seems only to wrap a list of the real rows."""
         paths = {
             path: self._keys[next(header for header in chunk.headers if f"{path}.".startswith(f"{header}."))]
             for path in chunk.possible_records
@@ -290,7 +318,7 @@ class HeaderMatcher:
 
 
 def _match_headers(headers: Sequence[str], declared: Mapping[str, Column], table: Table) -> list[str]:
-    """Each header's column. An exact match comes before one that differs in case or word breaks."""
+    """Return each header's column. An exact match comes before one that differs in case or word breaks."""
     aliases = {alias.strip(): name for name, column in declared.items() for alias in column.aliases}
     exact = {name: name for name in declared} | {column_name(name): name for name in table}
     loose = {match_key(alias): exact[name] for alias, name in aliases.items()}
@@ -308,5 +336,5 @@ def _match_headers(headers: Sequence[str], declared: Mapping[str, Column], table
     return names
 
 
-def _as_new(names: list[str], when: str) -> Suggestion:
+def _suggest_new_columns(names: list[str], when: str) -> Suggestion:
     return Suggestion({"columns": {name: {} for name in names}}, when)

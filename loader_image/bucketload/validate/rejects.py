@@ -16,11 +16,13 @@ from bucketload.schema.reading import Reading
 
 @dataclass(frozen=True)
 class Reject:
+    """A bad row, as it is stored and reported."""
+
     line: int
     column: str | None
     reason: str
     raw: str | None
-    """None where it cannot be kept without the values of a dropped column."""
+    """The row's text, or its cells as JSON. None if it cannot be kept without the values of a dropped column."""
     where: str
 
     def __str__(self) -> str:
@@ -28,6 +30,7 @@ class Reject:
 
 
 def reject_of(chunk: Chunk, index: int, fault: Fault, matched: Mapping[str, Cells], source: Source) -> Reject:
+    """Build the reject for a bad row. If the source drops any column, only the other cells are kept."""
     line, raw = chunk.place(index)
     if raw is None or any(column.drop for column in source.columns.values()):
         cells = {name: column.shown(index) for name, column in matched.items()}
@@ -36,7 +39,7 @@ def reject_of(chunk: Chunk, index: int, fault: Fault, matched: Mapping[str, Cell
     return Reject(line, fault.column, reason, raw and raw.replace("\0", "\\x00"), f"{chunk.unit} {line}")
 
 
-def misfit(name: str, value: str, reading: Reading, capabilities: Capabilities) -> Fault:
+def misfit_fault(name: str, value: str, reading: Reading, capabilities: Capabilities) -> Fault:
     type = reading.type
     has_nul = "\0" in value or ("\\u0000" in value and type.name in ("json", "jsonb"))
     if has_nul and not capabilities.stores_nul:
@@ -50,15 +53,21 @@ def misfit(name: str, value: str, reading: Reading, capabilities: Capabilities) 
 
 
 def is_too_many(rejected: int, rows: int | None, source: Source) -> bool:
-    """`rows` is all the file's rows, good and bad, or None while more may come."""
+    """Whether the bad rows are past `max_rejects`.
+
+    `rows` counts all the file's rows, or is None while more may come.
+    """
     if isinstance(source.max_rejects, int):
         return rejected > source.max_rejects
     percent = float(source.max_rejects.removesuffix("%"))
     return rejected > 0 if not percent else rows is not None and rejected * 100 > percent * rows
 
 
-def too_many(first: Reject, fault: Fault, rejected: int, source: Source) -> BadFile:
-    """`max_rejects` is mentioned but never suggested, since it leaves rows out."""
+def too_many_error(first: Reject, fault: Fault, rejected: int, source: Source) -> BadFile:
+    """Build the error for a file with too many bad rows.
+
+    It mentions `max_rejects`, but never as a suggestion, since that setting leaves rows out.
+    """
     if source.max_rejects:
         counted = f"It has at least {plural(rejected, 'bad row')}, past `max_rejects: {source.max_rejects}`"
     else:

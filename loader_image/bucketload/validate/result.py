@@ -9,21 +9,23 @@ from bucketload.schema.types import BIGINT, NUMERIC, ColumnType
 
 @dataclass(frozen=True)
 class Validated:
+    """The result of validating a file: its counts, and what it needs of the table."""
+
     table: Table
     """The table as it was when the file was validated. Another loader may have changed it since."""
     readings: dict[str, Reading]
-    """For each column that was written."""
+    """How each column that was written was read."""
     changes: Table
     """The columns that the table must gain or change."""
     spellings: dict[str, Spelling]
-    """Those that the ledger does not remember yet."""
+    """The columns' spellings that the ledger does not remember yet."""
     signs: dict[str, str]
-    """Likewise for the signs in its headers, such as a currency's."""
+    """The currency and comparison signs in its headers that the ledger does not remember yet."""
     rows: int
     rejected: int
     notes: tuple[str, ...]
     is_grid: bool
-    """Its columns come from a header or from their places, as in a CSV file or a sheet."""
+    """Whether its columns come from a header or from their positions, as in a CSV file or a sheet."""
 
     @property
     def columns(self) -> dict[str, ColumnType]:
@@ -31,7 +33,7 @@ class Validated:
 
     @property
     def comparable_columns(self) -> list[str]:
-        """Those in which its rows can be compared with the rows that the table had."""
+        """The columns in which its rows can be compared with the rows that the table had."""
         before = {name: type_in(self.table, name) for name in self.readings}
         return [
             name
@@ -40,7 +42,7 @@ class Validated:
         ]
 
     def retyped_columns(self, table: Table) -> Table:
-        """Its changes that give one of that table's columns another type."""
+        """Return those of its changes that give one of that table's columns another type."""
         return {name: it for name, it in self.changes.items() if type_in(table, name) not in (None, it.type)}
 
     def rows_fit(self, table: Table, retyped: Table) -> bool:

@@ -1,4 +1,4 @@
-"""Typing a file's rows, start to end, before the table is touched.
+"""Converts a file's rows to their columns' types, start to end, before the table is touched.
 
 Most files need one pass. One whose columns change on the way is read to its end and then once more, and one with
 unusual spellings is surveyed first. So no file is read more than four times.
@@ -15,29 +15,32 @@ from bucketload.config import Source
 from bucketload.errors.causes import Kind
 from bucketload.errors.wording import listed
 from bucketload.formats.chunk import Chunk, Fault
-from bucketload.schema.arrays import mask
+from bucketload.schema.arrays import to_mask
 from bucketload.schema.arrow_types import arrow_type
 from bucketload.schema.cells import Cells
 from bucketload.schema.names import ROW_NUMBER, column_name
 from bucketload.schema.reading import Reading
 from bucketload.schema.table import Table, TableColumn, type_in
 from bucketload.schema.types import FLOATS, TEXTS, ColumnType
-from bucketload.validate import merging, rejects, suggestions
-from bucketload.validate.headers import HeaderMatcher, MatchedColumns, declare
-from bucketload.validate.readings import Readings
+from bucketload.validate import merge_checks, rejects, suggestions
+from bucketload.validate.column_readings import ColumnReadings
+from bucketload.validate.headers import HeaderMatcher, MatchedColumns
 from bucketload.validate.rejects import Reject
 from bucketload.validate.result import Validated
 from bucketload.validate.rules import Rules
+from bucketload.validate.suggestions import suggest_for_column
 
 _MOST_NOTES = 20
 
 
 class Output(Protocol):
+    """Receives the good and the bad rows that `validate` finds."""
+
     def begin(self, columns: dict[str, ColumnType]) -> None:
         """Forget everything so far. The rows that follow have these columns."""
 
     def write(self, rows: pa.RecordBatch) -> None:
-        """They have `_row_number`, and then those columns, each in its `arrow_type`."""
+        """Take some good rows. They have `_row_number` and then the columns from `begin`, each in its `arrow_type`."""
 
     def reject(self, reject: Reject) -> None: ...
 
@@ -52,10 +55,14 @@ class _ReadAgain(Enum):
 def validate(
     chunks: Callable[[], Iterator[Chunk]], rules: Rules, output: Output, to_the_end: bool = False
 ) -> Validated:
-    """Raises BadFile: at once, or with `to_the_end` only after every bad row has been reported."""
+    """Send a file's rows to `output`, and return what it needs of the table.
+
+    Each call of `chunks` reads the file from its start. Raises BadFile: at once, or with `to_the_end` only after
+    every bad row has been reported.
+    """
     source = rules.source
     matcher = HeaderMatcher(source, rules.table, rules.sample.usual_columns, rules.capabilities.max_columns)
-    readings = Readings(rules)
+    readings = ColumnReadings(rules)
 
     def read() -> Validated | _ReadAgain:
         result = _Pass(rules, matcher, readings, output, to_the_end).read(chunks())
@@ -64,13 +71,13 @@ def validate(
         return result
 
     if (result := read()) is _ReadAgain.NEEDS_SURVEY:
-        readings.survey(chunks() if to_the_end else _until_hopeless(chunks(), source), matcher)
+        readings.survey(chunks() if to_the_end else _until_too_many_faults(chunks(), source), matcher)
         result = read()
     assert isinstance(result, Validated)  # The earlier passes have settled every column.
     return result
 
 
-def _until_hopeless(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
+def _until_too_many_faults(chunks: Iterator[Chunk], source: Source) -> Iterator[Chunk]:
     faults = 0
     for chunk in chunks:
         yield chunk
@@ -83,7 +90,7 @@ class _Pass:
     """One reading of a file, from its start."""
 
     def __init__(
-        self, rules: Rules, matcher: HeaderMatcher, readings: Readings, output: Output, to_the_end: bool
+        self, rules: Rules, matcher: HeaderMatcher, readings: ColumnReadings, output: Output, to_the_end: bool
     ) -> None:
         self._source, self._table, self._capabilities = rules.source, rules.table, rules.capabilities
         self._matcher, self._readings = matcher, readings
@@ -98,13 +105,13 @@ class _Pass:
     def read(self, chunks: Iterator[Chunk]) -> Validated | _ReadAgain:
         for chunk in chunks:
             self._notes.update(dict.fromkeys(chunk.notes))
-            if not self._take(chunk):
+            if not self._process_chunk(chunk):
                 return _ReadAgain.NEEDS_SURVEY
         self._check_rejects(self._rows)
         return _ReadAgain.COLUMNS_CHANGED if self._is_outdated else self._result()
 
-    def _take(self, chunk: Chunk) -> bool:
-        """Write the chunk's rows and rejects. False if the file must be surveyed first."""
+    def _process_chunk(self, chunk: Chunk) -> bool:
+        """Write the chunk's rows and rejects. Returns False if the file must be surveyed first."""
         matched = self._matcher.columns(chunk)
         if not self._readings.guess_new_columns(chunk, matched.cells):
             return False
@@ -142,17 +149,23 @@ class _Pass:
         return pa.record_batch([row_numbers, *columns], names=[ROW_NUMBER, *self._columns])
 
     def _columns_to_write(self, chunk: Chunk) -> dict[str, ColumnType]:
-        """Those that the file has. A key may yet turn up in any row, so JSON may get those of other files too."""
+        """Return the columns that the file has.
+
+        For JSON it may add other files' columns, as a key can turn up in any row.
+        """
         return {
             name: reading.type
             for name, reading in self._readings.by_name.items()
             if name in self._matcher.seen
             or name in self._columns
-            or (chunk.named_by == "keys" and self._is_worth_a_null(name, chunk))
+            or (chunk.named_by == "keys" and self._should_write_absent_key(name, chunk))
         }
 
-    def _is_worth_a_null(self, name: str, chunk: Chunk) -> bool:
-        """It spares a second pass should the key turn up, but not at the price of a table of nulls."""
+    def _should_write_absent_key(self, name: str, chunk: Chunk) -> bool:
+        """Whether to write nulls for a column whose key has not turned up yet.
+
+        That saves a second pass if it does, but is not worth it if most columns would be null.
+        """
         column = self._table.get(name)
         is_for_files = column is None or (column.from_files and not column.has_default)
         return is_for_files and not self._rows and len(self._readings.by_name) <= 4 * len(chunk.headers)
@@ -160,10 +173,10 @@ class _Pass:
     def _convert(
         self, chunk: Chunk, matched: MatchedColumns
     ) -> tuple[dict[str, pa.Array], dict[int, Fault]] | None:
-        """The typed columns, and why each bad row is bad. None if the file must be surveyed first."""
+        """Return the typed columns, and why each bad row is bad. Returns None if the file must be surveyed first."""
         faults, values, readings = dict(chunk.faults), {}, self._readings.by_name
         if self._source.order_by and chunk.size:
-            merging.check_order(self._source, matched.cells, readings, chunk)
+            merge_checks.check_order_by_types(self._source, matched.cells, readings, chunk)
         for name, cells in matched.cells.items():
             for index, fault in matched.faults[name].items():
                 if fault.kind != Kind.NOT_FINITE or not _takes_nan(readings.get(name)):
@@ -172,24 +185,24 @@ class _Pass:
                 if not (converted := self._readings.convert(name, cells, chunk)):
                     return None
                 values[name], misfits = converted
-                for index in misfits[: self._worth_reporting()].tolist():
+                for index in misfits[: self._misfit_limit()].tolist():
                     reading = self._readings.reading(name, cells, chunk)
-                    fault = rejects.misfit(name, cells.shown(index) or "", reading, self._capabilities)
+                    fault = rejects.misfit_fault(name, cells.shown(index) or "", reading, self._capabilities)
                     faults.setdefault(index, fault)
-        for name in self._required():
+        for name in self._required_columns():
             column = values.get(name, pa.nulls(chunk.size))
             if column.null_count:
-                for index in np.flatnonzero(mask(column.is_null())).tolist():
+                for index in np.flatnonzero(to_mask(column.is_null())).tolist():
                     faults.setdefault(
                         index, Fault("it has no value, and one is required", Kind.VALUE, column=name)
                     )
-        bad_deletions = merging.bad_deletions(self._source, values, readings, chunk.size)
-        not_numbers = merging.not_numbers(self._source, values, readings)
-        for index, fault in (*merging.empty_keys(self._source, values), *not_numbers, *bad_deletions):
+        bad_deletions = merge_checks.bad_deletions(self._source, values, readings, chunk.size)
+        nan_values = merge_checks.nan_values(self._source, values, readings)
+        for index, fault in (*merge_checks.empty_keys(self._source, values), *nan_values, *bad_deletions):
             faults.setdefault(index, fault)
         return values, faults
 
-    def _required(self) -> list[str]:
+    def _required_columns(self) -> list[str]:
         stored = {column_name(name): name for name in self._table}
         declared = [stored.get(name, name) for name in self._source.required_columns]
         if self._source.delete_when:  # A deletion need have only its key. The table checks the other rows.
@@ -202,20 +215,23 @@ class _Pass:
             and (name in self._matcher.seen or not column.has_default)
         ]
 
-    def _worth_reporting(self) -> int | None:
-        """Past this many misfits in one column, the file is held whatever the rest are."""
+    def _misfit_limit(self) -> int | None:
+        """Return how many of a column's misfits to report, or None for all. Past that many, the file is held anyway."""
         limit = self._source.max_rejects
         return limit + 1 if isinstance(limit, int) and not self._to_the_end else None
 
     def _with_advice(self, fault: Fault, chunk: Chunk, cells: dict[str, Cells], index: int) -> Fault:
+        """Add to a bad cell's fault the settings under which the cell would load."""
         name = fault.column
         if fault.suggestions or name not in cells or name not in self._readings.by_name:
             return fault
         if fault.kind == Kind.NOT_FINITE:
             types = ("numeric", "double precision")
-            return fault._replace(suggestions=tuple(declare(name, "to store it", type=it) for it in types))
+            return fault._replace(
+                suggestions=tuple(suggest_for_column(name, "to store it", type=it) for it in types)
+            )
         cell = cells[name].slice(index, 1)
-        if not fault.reason.startswith(("'", '"')):
+        if not fault.reason.startswith(("'", '"')):  # Only a misfit's reason starts with a quoted value.
             return fault
         reading, stored = self._readings.reading(name, cell, chunk), type_in(self._table, name)
         if (own := cell.stated_type) and own.name not in ("text", reading.type.name):
@@ -230,7 +246,7 @@ class _Pass:
 
     def _check_rejects(self, rows: int | None) -> None:
         if self._first_bad and rejects.is_too_many(self._rejected, rows, self._source):
-            raise rejects.too_many(*self._first_bad, self._rejected, self._source)
+            raise rejects.too_many_error(*self._first_bad, self._rejected, self._source)
 
     def _result(self) -> Validated:
         rows, matcher = self._rows - self._rejected, self._matcher
@@ -274,6 +290,7 @@ class _Pass:
         )
 
     def _changes(self) -> Table:
+        """Return the columns that the table must gain or change, in the file's order."""
         changes = {}
         for name in [*self._readings.by_name, *self._matcher.seen]:
             old, reading = self._table.get(name, TableColumn(None)), self._readings.by_name.get(name)

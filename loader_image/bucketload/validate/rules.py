@@ -10,9 +10,11 @@ from bucketload.validate.sample import Sample
 
 @dataclass(frozen=True)
 class Rules:
+    """The source's settings, and what is known of its table and destination."""
+
     source: Source
     table: Table
-    """Empty for the first file of a new table."""
+    """The table's columns. It is empty for the first file of a new table."""
     capabilities: Capabilities
     sample: Sample = field(default_factory=Sample)
     """For a new table, what the run's other files start with."""

@@ -1,4 +1,4 @@
-"""Which way a column is read, where its values allow two. docs/files.md lists what decides, and in which order."""
+"""Chooses how a column is read, where its values allow two ways. docs/files.md lists what decides, in which order."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bucketload.errors.causes import Kind
 from bucketload.schema.reading import COMMA, DAY_FIRST, MONTH_FIRST, POINT, Reading, Spelling
-from bucketload.schema.spellings import Example, Proof, rival_of, rival_spellings
+from bucketload.schema.spelling_proof import Example, SpellingProof, option_of, spelling_options
 from bucketload.schema.table import Table
 from bucketload.schema.types import BIGINT, NUMBERS, NUMERIC
 from bucketload.validate.sample import Sample
@@ -20,17 +20,19 @@ _DESCRIBED = {
 
 
 class Unclear(NamedTuple):
+    """Why a column's spelling cannot be chosen."""
+
     kind: Kind
     example: Example
     why: str
-    """To follow the example's value in a sentence."""
+    """The words that follow the example's value in the message."""
 
 
 @dataclass(frozen=True)
 class SpellingChoice:
-    """All that is known of one file's spellings."""
+    """Chooses the spelling of each of one file's columns, from all that is known of them."""
 
-    proofs: Mapping[str, Proof]
+    proofs: Mapping[str, SpellingProof]
     known: Mapping[str, Reading]
     table: Table
     sample: Sample
@@ -38,55 +40,56 @@ class SpellingChoice:
     declared: Spelling
 
     def spelling(self, name: str, reading: Reading) -> Spelling | Unclear:
-        """The column's spelling from now on."""
-        rival, own = self._rival(name, reading), self.proofs[name]
-        if rival is None or isinstance(rival, Unclear):
-            return rival or reading.spelling
+        """Return the column's spelling from now on, or why it is unclear."""
+        option, own = self._choose_option(name, reading), self.proofs[name]
+        if option is None or isinstance(option, Unclear):
+            return option or reading.spelling
         before, is_number = reading.spelling, reading.type.name in NUMBERS
-        if not is_number or any(rival in it.groups_proven for it in (own, *self.sample.proofs(name))):
-            spelling = rival
+        if not is_number or any(option in it.groups_proven for it in (own, *self.sample.proofs(name))):
+            spelling = option
         else:
-            spelling = before.overruled_by(Spelling(rival.decimal))
+            spelling = before.overruled_by(Spelling(option.decimal))
         # Another separator is trusted from now on only if this file shows that it goes with the same spelling.
         shown = (
             (self.separator if is_number else own.date_marks)
-            if rival in own.proven or not before.seen_with
+            if option in own.proven or not before.seen_with
             else ""
         )
         return replace(spelling, seen_with="".join(sorted({*before.seen_with, *shown})))
 
-    def _rival(self, name: str, reading: Reading) -> Spelling | Unclear | None:
-        """The side that the column takes. None if no value depends on it."""
-        own, rivals = self.proofs[name], set(rival_spellings(reading.type))
-        if reading.type.name in NUMBERS and (declared := rival_of(self.declared, NUMERIC)):
+    def _choose_option(self, name: str, reading: Reading) -> Spelling | Unclear | None:
+        """Choose between the column's two possible spellings. Returns None if no value depends on the choice."""
+        own, options = self.proofs[name], set(spelling_options(reading.type))
+        if reading.type.name in NUMBERS and (declared := option_of(self.declared, NUMERIC)):
             return declared
-        remembered, proven = rival_of(reading.spelling, reading.type), dict(own.proven)
+        remembered, proven = option_of(reading.spelling, reading.type), dict(own.proven)
         was_whole = name in self.known and reading.type == BIGINT
         if remembered != COMMA and own.has_stray_commas(self.separator, was_whole):
             if name not in self.known:
-                return _ambiguous(proven[COMMA], rivals)
+                return _ambiguous(proven[COMMA], options)
             del proven[COMMA]  # They become bad rows.
         if remembered:
-            return self._against_earlier_files(name, reading, remembered, proven) or remembered
+            return self._conflict_with_earlier_files(name, reading, remembered, proven) or remembered
         if len(proven) == 1:
             return next(iter(proven))
         if proven:
-            return _ambiguous(own.doubtful, rivals) if own.doubtful else None
+            return _ambiguous(own.doubtful, options) if own.doubtful else None
 
-        in_sample = {rival for proof in self.sample.proofs(name) for rival in proof.proven} & rivals
-        if len(in_sample | self._shown_beside(name, rivals)) == 1 == len(in_sample):
+        in_sample = {option for proof in self.sample.proofs(name) for option in proof.proven} & options
+        if len(in_sample | self._proven_by_other_columns(name, options)) == 1 == len(in_sample):
             return in_sample.pop()
         if not own.doubtful:
             return None
-        return (None if in_sample else self._by_other_columns(name, own.doubtful, rivals)) or _ambiguous(
-            own.doubtful, rivals
+        return (None if in_sample else self._by_other_columns(name, own.doubtful, options)) or _ambiguous(
+            own.doubtful, options
         )
 
-    def _against_earlier_files(
+    def _conflict_with_earlier_files(
         self, name: str, reading: Reading, remembered: Spelling, proven: dict[Spelling, Example]
     ) -> Unclear | None:
-        own, rivals = self.proofs[name], set(rival_spellings(reading.type))
-        against = [example for rival, example in proven.items() if rival != remembered]
+        """Return why the remembered spelling cannot be trusted for this file, or None if it can."""
+        own, options = self.proofs[name], set(spelling_options(reading.type))
+        against = [example for option, example in proven.items() if option != remembered]
         if against and (own.doubtful or remembered not in proven):
             why = f"contradicts the earlier files, which had {_DESCRIBED[remembered]}"
             return Unclear(Kind.RESPELLED, against[0], why)
@@ -100,39 +103,45 @@ class SpellingChoice:
             )
         else:
             is_other_dialect = not set(own.date_marks) <= set(seen_with)
-        if (seen_with and is_other_dialect) or self._shown_beside(name, rivals) == rivals - {remembered}:
-            return _ambiguous(own.doubtful, rivals)
+        if (seen_with and is_other_dialect) or self._proven_by_other_columns(name, options) == options - {
+            remembered
+        }:
+            return _ambiguous(own.doubtful, options)
         return None
 
-    def _by_other_columns(self, name: str, doubtful: Example, rivals: set[Spelling]) -> Spelling | None:
-        """Or else by default, which only a decimal point is."""
-        remembered = (rival_of(it.spelling, it.type) for it in self.known.values())
-        shown = self._shown_beside(name, rivals) | {
-            rival for rival in remembered if rival in rivals and rival
+    def _by_other_columns(self, name: str, doubtful: Example, options: set[Spelling]) -> Spelling | None:
+        """Return the spelling that the other columns have.
+
+        Failing that, a decimal point is assumed where it is safe.
+        """
+        remembered = (option_of(it.spelling, it.type) for it in self.known.values())
+        shown = self._proven_by_other_columns(name, options) | {
+            option for option in remembered if option in options and option
         }
         if len(shown) == 1 and (shown, self.separator) != ({COMMA}, ","):
             return shown.pop()
         others = self.table[name].other_spellings if name in self.table else ()
-        commas_about = COMMA in shown or self.separator == ";" or any(it.decimal == "," for it in others)
-        return POINT if POINT in rivals and "," not in doubtful.value and not commas_about else None
+        may_use_commas = COMMA in shown or self.separator == ";" or any(it.decimal == "," for it in others)
+        return POINT if POINT in options and "," not in doubtful.value and not may_use_commas else None
 
-    def _shown_beside(self, name: str, rivals: set[Spelling]) -> set[Spelling]:
-        """What the file's other columns prove, unless that is only how they have always been."""
+    def _proven_by_other_columns(self, name: str, options: set[Spelling]) -> set[Spelling]:
+        """Return the options that the file's other columns prove, except where a column was always spelled so."""
         return {
-            rival
+            option
             for other, proof in self.proofs.items()
-            for rival in proof.proven.keys() & rivals
+            for option in proof.proven.keys() & options
             if other != name
             and not (
-                other in self.known and rival == rival_of(self.known[other].spelling, self.known[other].type)
+                other in self.known
+                and option == option_of(self.known[other].spelling, self.known[other].type)
             )
         }
 
 
-def _ambiguous(example: Example, rivals: set[Spelling]) -> Unclear:
+def _ambiguous(example: Example, options: set[Spelling]) -> Unclear:
     why = (
         "its mark may be `csv.decimal` or `csv.thousands`"
-        if POINT in rivals
+        if POINT in options
         else "the day or the month may come first"
     )
     return Unclear(Kind.AMBIGUOUS, example, f"is ambiguous, as {why}")

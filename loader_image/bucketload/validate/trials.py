@@ -1,4 +1,4 @@
-"""Trying a hold's suggested settings on the file itself, so that only those which work are offered."""
+"""Tries a held file's suggested settings on the file itself, so that only those which work are offered."""
 
 import json
 import traceback
@@ -24,7 +24,8 @@ Read = Callable[[Source], Iterator[Chunk]]
 
 
 def with_tried_advice(error: BadFile, read: Read, rules: Rules) -> BadFile:
-    traceback.clear_frames(error.__traceback__)  # They hold the rows that were being read.
+    """Return the error with only the suggestions that get the file past their cause."""
+    traceback.clear_frames(error.__traceback__)  # Free the rows that they hold before reading again.
     outcomes: dict[str, _Outcome | None] = {}
 
     def outcome_of(suggestion: Suggestion) -> "_Outcome | None":
@@ -58,13 +59,17 @@ class _Outcome:
         self._rejected.add((reject.line, reject.column))
 
     def is_past(self, cause: Cause, suggestion: Suggestion) -> bool:
-        """It may stop at another cause, but not at one that the suggestion has brought about or left as it was."""
+        """Whether the suggestion got the file past the cause.
+
+        The file may stop at another cause, but not at one that the suggestion has brought about or left as it was.
+        """
         if not self.causes:
             return (cause.line, cause.column) not in self._rejected
         return not any(_is_no_further(later, cause, suggestion) for later in self.causes)
 
 
 def _is_no_further(later: Cause, cause: Cause, suggestion: Suggestion) -> bool:
+    """Whether the `later` cause, met with the suggestion applied, shows that the suggestion did not help."""
     if cause.column:
         is_undone = any(
             _key_paths(it.settings) <= _key_paths(suggestion.settings) for it in later.suggestions
@@ -73,13 +78,13 @@ def _is_no_further(later: Cause, cause: Cause, suggestion: Suggestion) -> bool:
     if later.column:
         return False
     if (later.kind, later.line) == (cause.kind, cause.line):
-        return later.problem == cause.problem or not _ways_on(later, suggestion)
-    is_dead_end = not _ways_on(later, suggestion)
+        return later.problem == cause.problem or not _next_suggestions(later, suggestion)
+    is_dead_end = not _next_suggestions(later, suggestion)
     return is_dead_end and (later.kind == cause.kind or (later.line or 0) <= (cause.line or 0) + 1)
 
 
-def _ways_on(later: Cause, taken: Suggestion) -> list[Suggestion]:
-    """Those that do not undo the step just taken."""
+def _next_suggestions(later: Cause, taken: Suggestion) -> list[Suggestion]:
+    """Return the later cause's suggestions, without those that would undo the one just taken."""
     return [it for it in later.suggestions if not _key_paths(it.settings) <= _key_paths(taken.settings)]
 
 
@@ -92,7 +97,10 @@ def _key_paths(settings: dict[str, object]) -> set[tuple[str, ...]]:
 
 
 def _try(suggestion: Suggestion, read: Read, rules: Rules) -> _Outcome | None:
-    """None if the settings do not go with the source's others."""
+    """Validate the start of the file with a suggestion applied.
+
+    Returns None if the source would not be valid with it.
+    """
     try:
         changed = rules.source.with_settings(suggestion.settings)
     except ValueError:

@@ -14,7 +14,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bucketload.destinations.changes import StagedFile
-from bucketload.schema.arrays import INTERVAL_PARTS, Numbers, joined, mask, matches, only, raw, spans
+from bucketload.schema.arrays import (
+    INTERVAL_PARTS,
+    Numbers,
+    bytes_and_offsets,
+    joined,
+    matches,
+    null_unless,
+    numpy_view,
+    to_mask,
+)
 from bucketload.schema.numbers import NOT_FINITE, decompose
 from bucketload.schema.types import ColumnType
 
@@ -63,7 +72,7 @@ def _encode(columns: Sequence[pa.Array], types: Sequence[ColumnType]) -> memoryv
         adjacent = list(run)
         parts += [_packed(adjacent)] if fixed else (piece.view(pa.binary()) for piece in adjacent)
     tuples = pc.binary_join_element_wise(*parts, pa.scalar(b""), null_handling="replace")
-    return spans(tuples)[0].data
+    return bytes_and_offsets(tuples)[0].data
 
 
 def _field(values: pa.Array, type: ColumnType) -> Iterator[Piece]:
@@ -73,12 +82,12 @@ def _field(values: pa.Array, type: ColumnType) -> Iterator[Piece]:
     content = _content(values, type)
     lengths = np.zeros(len(values), np.int32)
     for piece in content:
-        lengths += piece.itemsize if isinstance(piece, np.ndarray) else np.diff(spans(piece)[1])
+        lengths += piece.itemsize if isinstance(piece, np.ndarray) else np.diff(bytes_and_offsets(piece)[1])
     if not values.null_count:
         yield from (lengths.astype(">i4"), *content)
         return
     valid = values.is_valid()
-    yield np.where(mask(valid), lengths, -1).astype(">i4")
+    yield np.where(to_mask(valid), lengths, -1).astype(">i4")
     for piece in content:
         array = _packed([piece]) if isinstance(piece, np.ndarray) else piece
         yield array if array.null_count == values.null_count else _hidden(array, valid)
@@ -87,19 +96,19 @@ def _field(values: pa.Array, type: ColumnType) -> Iterator[Piece]:
 def _content(values: pa.Array, type: ColumnType) -> list[Piece]:
     if type.name in _FIXED:
         layout, epoch = _FIXED[type.name]
-        numbers = raw(values, layout)
+        numbers = numpy_view(values, layout)
         return [(numbers - epoch if epoch else numbers).astype(f">{layout}")]
     if type.name == "boolean":
-        return [mask(values)]
+        return [to_mask(values)]
     if pa.types.is_interval(values.type):
-        parts = raw(values, INTERVAL_PARTS)
+        parts = numpy_view(values, INTERVAL_PARTS)
         return [
             (parts["nanoseconds"] // 1000).astype(">i8"),
             parts["days"].astype(">i4"),
             parts["months"].astype(">i4"),
         ]
     if type.name == "interval":  # microseconds, then no days and no months
-        return [raw(values, "i8").astype(">i8"), np.zeros(len(values), "i8")]
+        return [numpy_view(values, "i8").astype(">i8"), np.zeros(len(values), "i8")]
     if type.name == "numeric":
         return _numeric(values.cast(pa.string()))
     if type.name == "jsonb":  # a version number, then the text
@@ -110,13 +119,13 @@ def _content(values: pa.Array, type: ColumnType) -> list[Piece]:
 def _numeric(numbers: pa.Array) -> list[Piece]:
     """Digits in base 10,000. PostgreSQL trims the zeros at either end by itself."""
     special = None
-    if spans(numbers)[0].max(initial=0) > ord("9"):
-        special = only(pc.ascii_lower(numbers), matches(numbers, NOT_FINITE))
-        numbers = only(numbers, special.is_null())
+    if bytes_and_offsets(numbers)[0].max(initial=0) > ord("9"):
+        special = null_unless(pc.ascii_lower(numbers), matches(numbers, NOT_FINITE))
+        numbers = null_unless(numbers, special.is_null())
     negative, digits, exponent = decompose(numbers)
     after = exponent % 4
-    before = -(np.diff(spans(digits)[1]) + after) % 4
-    characters, offsets = spans(joined(_ZEROS.take(before), digits, _ZEROS.take(after)))
+    before = -(np.diff(bytes_and_offsets(digits)[1]) + after) % 4
+    characters, offsets = bytes_and_offsets(joined(_ZEROS.take(before), digits, _ZEROS.take(after)))
     decimal = characters.reshape(-1, 4) - np.int16(ord("0"))
     groups = (((decimal[:, 0] * 10 + decimal[:, 1]) * 10 + decimal[:, 2]) * 10 + decimal[:, 3]).astype(">i2")
 
@@ -124,7 +133,7 @@ def _numeric(numbers: pa.Array) -> list[Piece]:
     sign = np.where(negative, _NEGATIVE, 0)
     if special is not None:
         for start, code in (("n", _NAN), ("i", _INFINITY), ("-", _MINUS_INFINITY)):
-            sign[mask(pc.starts_with(special, start))] = code
+            sign[to_mask(pc.starts_with(special, start))] = code
     head = np.column_stack([count, count - 1 + exponent // 4, sign, np.maximum(-exponent, 0)]).astype(">u2")
     return [head.view("V8").ravel(), _binary(groups, offsets // 2)]
 
@@ -144,5 +153,5 @@ def _binary(data: Numbers, offsets: Numbers) -> pa.Array:
 
 def _hidden(array: pa.Array, valid: pa.Array) -> pa.Array:
     """An array that we built, made null where the values are."""
-    bitmap = pa.array(mask(valid)).buffers()[1]
+    bitmap = pa.array(to_mask(valid)).buffers()[1]
     return pa.Array.from_buffers(array.type, len(array), [bitmap, *array.buffers()[1:]])

@@ -1,4 +1,4 @@
-"""CSV. Arrow parses each block that is provably well formed, and the exact parser the rest."""
+"""Reads CSV. Arrow parses each block that is provably well formed, and the slower parser in `records` the rest."""
 
 import codecs
 import re
@@ -13,31 +13,36 @@ import pyarrow.csv
 from bucketload.config import Csv, Source
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, suggest
-from bucketload.formats.chunk import MAX_RECORD_BYTES, Chunk, Fault, Place, on_demand
+from bucketload.formats.chunk import MAX_RECORD_BYTES, Chunk, Fault, Place, lazy_places
 from bucketload.formats.containers import Member
-from bucketload.formats.csv.dialects import as_one_column, find_dialect
-from bucketload.formats.csv.lines import Lines, count_lines, too_long
+from bucketload.formats.csv.dialects import find_dialect, one_column_suggestions
+from bucketload.formats.csv.lines import Lines, count_lines, row_too_long_error
 from bucketload.formats.csv.quotes import check_no_rows_in_cells
 from bucketload.formats.csv.records import Dialect, records
 from bucketload.formats.grids.chunks import grid_chunk
-from bucketload.formats.grids.footer import MOST_FOOTER_ROWS, account_for, check_trailer, without_footer
+from bucketload.formats.grids.footer import (
+    MOST_FOOTER_ROWS,
+    check_skipped_footer,
+    check_trailer,
+    without_footer,
+)
 from bucketload.formats.grids.header import Header, check_not_data, find_header, has_header
 from bucketload.formats.grids.record import Record
 from bucketload.formats.grids.row_kinds import looks_like_data
 from bucketload.formats.text import utf8_blocks
-from bucketload.schema.arrays import spans
+from bucketload.schema.arrays import bytes_and_offsets
 from bucketload.schema.reading import declared_marks
 
 _HEAD_BYTES = 1 << 20
-_EXACT_ROWS = 10_000  # Python's rows take many times the room of Arrow's.
+_SLOW_CHUNK_ROWS = 10_000  # Python's rows take many times the room of Arrow's.
 _MOST_LINES = 100_000  # in one block, for the same reason: each may turn out to be a bad row
 _SEPARATOR_HINT = re.compile(rb'"?sep=([^\r\n"])"?[\r\n]')  # Written for Excel, as the first line.
 
 
 def read_csv(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
     settings, trailer = source.csv, source.trailer
-    keep_back = max(settings.skip_footer or 0, bool(trailer))
-    lines = Lines(utf8_blocks(file.stream, settings.encoding, block_bytes, "csv"), keep_back)
+    footer_lines = max(settings.skip_footer or 0, bool(trailer))
+    lines = Lines(utf8_blocks(file.stream, settings.encoding, block_bytes, "csv"), footer_lines)
     dialect, header = _read_header(lines, settings, file.extension)
     rows = 0
     for chunk in (
@@ -50,33 +55,33 @@ def read_csv(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
 
     footer = [
         it
-        for it in records(lines.decode(lines.kept_back), dialect, lines.number + count_lines(lines.data))
+        for it in records(lines.decode(lines.footer), dialect, lines.number + count_lines(lines.data))
         if not it.is_blank
     ]
     if trailer:
         yield check_trailer(trailer.match, footer.pop() if footer else None, rows)
     if header:
-        yield from account_for(footer, header)
+        yield from check_skipped_footer(footer, header)
     elif len(footer) > 1 or (footer and not has_header(settings)):
         problem = "nothing is left of it after `csv.skip_footer`"
         raise BadFile(Kind.FOOTER, problem, suggest("csv", "if it has no footer", skip_footer=0))
 
 
 def _read_header(lines: Lines, settings: Csv, extension: str) -> tuple[Dialect, Header | None]:
-    """Takes all that comes before the data."""
+    """Find the dialect and the header, and consume everything that comes before the data."""
     lines.read_at_least(16)
     if hint := _SEPARATOR_HINT.match(lines.data):
         settings = settings.model_copy(update={"delimiter": settings.delimiter or hint[1].decode("latin-1")})
     last_skipped = lines.skip(settings.skip_rows or int(bool(hint))).decode(errors="replace")
 
     lines.read_at_least(_HEAD_BYTES + 1)
-    text = lines.decode(lines.whole(_HEAD_BYTES))
+    text = lines.decode(lines.whole_lines(_HEAD_BYTES))
     final = lines.ended and len(lines.data) <= _HEAD_BYTES
     dialect, head = find_dialect(text, settings, extension, lines.number, final)
     if "\0" in next((record.raw for record in head if not record.is_blank), "") and has_header(settings):
         problem = f"its header holds NUL bytes, so it is not {settings.encoding} text"
         raise BadFile(Kind.ENCODING, problem, remedy="Check `csv.encoding` and `format`")
-    if not (header := find_header(head, settings, *as_one_column(text))):
+    if not (header := find_header(head, settings, *one_column_suggestions(text))):
         if not final:
             problem = f"it has no header in its first {_HEAD_BYTES >> 20} MB"
             raise BadFile(Kind.HEADER, problem, remedy="Check `csv.skip_rows` and `csv.quote`")
@@ -85,42 +90,53 @@ def _read_header(lines: Lines, settings: Csv, extension: str) -> tuple[Dialect, 
         for record in records(last_skipped, dialect, settings.skip_rows):
             if header.first_rows and looks_like_data(record.cells, header.first_rows):
                 check_not_data(record, header, "skip_rows", settings.skip_rows - 1)
-    lines.take(len(text[: head[header.skipped - 1].end].encode()) if header.skipped else 0)
+    lines.consume(len(text[: head[header.skipped - 1].end].encode()) if header.skipped else 0)
     return dialect, header
 
 
 class _Body:
-    """The rows below the header."""
+    """Parses the rows below the header."""
 
     def __init__(self, header: Header, dialect: Dialect, settings: Csv) -> None:
         self._header, self._dialect, self._settings = header, dialect, settings
         self._marks = declared_marks(settings.decimal, settings.thousands)
 
     def chunks(self, lines: Lines, block_bytes: int) -> Iterator[Chunk]:
-        yield self._chunk_of([])
-        reach = block_bytes
+        """Yield the rows, a block at a time.
+
+        The first chunk is empty, so a file without rows still gives its header.
+        """
+        yield self._chunk_from_records([])
+        wanted_bytes = block_bytes
         while lines.data or not lines.ended:
             # The last block may be a little longer, so that a footer is never cut off from the rows above it.
-            lines.read_at_least(reach + reach // 8 + 1)
-            whole = lines.whole(None if lines.ended and len(lines.data) <= reach + reach // 8 else reach)
-            if (count := count_lines(whole)) > _MOST_LINES and reach == block_bytes:
-                whole = lines.whole(len(whole) * min(_MOST_LINES, count // 2) // count)
+            lines.read_at_least(wanted_bytes + wanted_bytes // 8 + 1)
+            whole = lines.whole_lines(
+                None if lines.ended and len(lines.data) <= wanted_bytes + wanted_bytes // 8 else wanted_bytes
+            )
+            if (count := count_lines(whole)) > _MOST_LINES and wanted_bytes == block_bytes:
+                whole = lines.whole_lines(len(whole) * min(_MOST_LINES, count // 2) // count)
                 count = count_lines(whole)
             final = lines.ended and len(whole) == len(lines.data)
             block = whole if final else self._up_to_last_record(whole)
             if 0 < len(block) <= MAX_RECORD_BYTES and (columns := self._parse_with_arrow(block)):
                 count -= count_lines(whole[len(block) :]) if len(block) < len(whole) else 0
                 spans_lines = count + (not block.endswith((b"\n", b"\r"))) > len(columns[0])
-                yield self._chunk(columns, spans_lines, place=on_demand(self._places(block, lines.number)))
+                yield self._chunk_from_columns(
+                    columns, spans_lines, place=lazy_places(self._places(block, lines.number))
+                )
                 size = len(block)
-                lines.take(size, count)
+                lines.consume(size, count)
             else:
                 size = yield from self._parse_exactly(lines.decode(whole), lines.number, final)
-                lines.take(size)
-            reach = block_bytes if size else reach + block_bytes
+                lines.consume(size)
+            wanted_bytes = block_bytes if size else wanted_bytes + block_bytes
 
     def _up_to_last_record(self, whole: bytes) -> bytes:
-        """Cut where an even number of quotes has gone by. In a well-formed file that ends a record."""
+        """Cut the lines after their last complete record.
+
+        In a well-formed file, that is the last line end that follows an even number of quotes.
+        """
         quote = self._dialect.quote.encode()
         if not quote or quote not in whole:
             return whole
@@ -131,7 +147,7 @@ class _Body:
         return whole[: ends.tobytes().rfind(1) + 1]
 
     def _parse_with_arrow(self, block: bytes) -> list[pa.Array] | None:
-        """None if the block has anything that Arrow might misread, or a bad row."""
+        """Parse a block into columns. Returns None if it has a bad row, or anything that Arrow might misread."""
         dialect, header = self._dialect, self._header
         if not self._is_plain(block):
             return None
@@ -162,6 +178,7 @@ class _Body:
         return _without_blank_rows(columns[: len(header.names)], header.width)
 
     def _is_plain(self, block: bytes) -> bool:
+        """Whether Arrow is sure to split the block just as the exact parser would."""
         dialect = self._dialect
         delimiter, quote = dialect.delimiter.encode(), dialect.quote.encode()
         if len(delimiter) > 1 or b"\0" in block or block.startswith(codecs.BOM_UTF8):
@@ -183,7 +200,7 @@ class _Body:
         )
 
     def _parse_exactly(self, text: str, line: int, final: bool) -> Generator[Chunk, None, int]:
-        """Returns how many bytes made whole records."""
+        """Yield chunks from the exact parser. Returns how many bytes of the text made whole records."""
         rows: list[Record] = []
         end = 0
         for record in records(text, self._dialect, line, final):
@@ -192,21 +209,26 @@ class _Body:
                     f"line {record.line} has an unclosed quote, so the rows after it cannot be told apart"
                 )
                 remedy = "Otherwise fix the file"
-                raise BadFile(Kind.QUOTES, problem, *record.ways_to_read, remedy=remedy, line=record.line)
+                raise BadFile(
+                    Kind.QUOTES, problem, *record.quote_suggestions, remedy=remedy, line=record.line
+                )
             if len(record.raw) > MAX_RECORD_BYTES // 4 and len(record.raw.encode()) > MAX_RECORD_BYTES:
-                raise too_long(record.line)
+                raise row_too_long_error(record.line)
             end = record.end
             if self._is_row(record):
                 rows.append(record)
-            if len(rows) == _EXACT_ROWS + 2 * MOST_FOOTER_ROWS:
-                yield self._chunk_of(rows[:_EXACT_ROWS])
-                del rows[:_EXACT_ROWS]
+            if len(rows) == _SLOW_CHUNK_ROWS + 2 * MOST_FOOTER_ROWS:
+                yield self._chunk_from_records(rows[:_SLOW_CHUNK_ROWS])
+                del rows[:_SLOW_CHUNK_ROWS]
         if rows:
-            yield self._chunk_of(rows)
+            yield self._chunk_from_records(rows)
         return len(text[:end].encode())
 
     def _is_row(self, record: Record) -> bool:
-        """In a table of one column, `""` and a space are values. Elsewhere a row needs more."""
+        """Whether a record is a row, and not a blank line.
+
+        In a table of one column, `""` and a space count as values.
+        """
         if self._header.width == 1 == len(record.cells):
             return record.cells != [None]
         return not record.is_blank
@@ -215,14 +237,16 @@ class _Body:
         for record in filter(self._is_row, records(block.decode(), self._dialect, line)):
             yield Place(record.line, record.raw)
 
-    def _chunk_of(self, rows: list[Record]) -> Chunk:
+    def _chunk_from_records(self, rows: list[Record]) -> Chunk:
         faults: dict[int, Fault] = {}
         for index, record in enumerate(rows):
             if record.fault:
-                faults[index] = Fault(record.fault, Kind.QUOTES, record.ways_to_read)
+                faults[index] = Fault(record.fault, Kind.QUOTES, record.quote_suggestions)
             elif fault := self._header.fault(record.cells):
                 is_quoted = bool(self._dialect.quote) and f"\\{self._dialect.quote}" in record.raw
-                faults[index] = fault._replace(suggestions=record.ways_to_read[:1]) if is_quoted else fault
+                faults[index] = (
+                    fault._replace(suggestions=record.quote_suggestions[:1]) if is_quoted else fault
+                )
         columns = [
             pa.array(
                 [None if index in faults else row.cells[number] for index, row in enumerate(rows)],
@@ -232,10 +256,10 @@ class _Body:
         ]
         places = [Place(row.line, row.raw) for row in rows]
         spans_lines = any("\n" in row.raw or "\r" in row.raw for row in rows)
-        return self._chunk(columns, spans_lines, place=places.__getitem__, faults=faults)
+        return self._chunk_from_columns(columns, spans_lines, place=places.__getitem__, faults=faults)
 
-    def _chunk(self, columns: list[pa.Array], spans_lines: bool, **details: Any) -> Chunk:
-        """`spans_lines` is False if no cell can hold a line break."""
+    def _chunk_from_columns(self, columns: list[pa.Array], spans_lines: bool, **details: Any) -> Chunk:
+        """Build a chunk, and check it for stray quotes if `spans_lines` says that a cell may hold a line break."""
         chunk = grid_chunk(
             self._header, columns, marks=self._marks, separator=self._dialect.delimiter, **details
         )
@@ -245,9 +269,10 @@ class _Body:
 
 
 def _without_blank_rows(columns: list[pa.Array], width: int) -> list[pa.Array]:
+    """Remove the rows whose cells are all blank. For speed, it looks only at rows whose first cell may be."""
     if width == 1:
         return columns
-    data, offsets = spans(columns[0])
+    data, offsets = bytes_and_offsets(columns[0])
     first_bytes = data.take(offsets[:-1], mode="clip") if len(data) else 0
     suspects = pa.array(
         np.flatnonzero((np.diff(offsets) == 0) | (first_bytes <= 0x20) | (first_bytes >= 0x80))

@@ -1,4 +1,4 @@
-"""Reading a CSV file's separator off its header."""
+"""Works out a CSV file's separator from its first rows."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,9 +9,9 @@ from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion, suggest
 from bucketload.formats.csv.records import Dialect, records
 from bucketload.formats.grids.record import Record
-from bucketload.formats.grids.row_kinds import shape, words_over_values
-from bucketload.formats.grids.titles import SAMPLE_ROWS, below_title, read_head, rows_of
-from bucketload.schema.names import made_distinct
+from bucketload.formats.grids.row_kinds import count_header_words, value_kind
+from bucketload.formats.grids.titles import SAMPLE_ROWS, index_below_title, read_head, sample_rows
+from bucketload.schema.names import distinct_names
 
 SEPARATORS = ",;\t|"
 _TITLE_BYTES = 64 << 10  # The header starts within this.
@@ -20,11 +20,14 @@ _FIELDS = re.compile(r"(?:#.*\n)*?#Fields: *(.*?)\s*\n(?:#.*\n)*(.*)")  # as web
 _OTHER_SEPARATOR = re.compile(r"[\x01-\x08\x1c-\x1f~^¦§¬:!*=]+")
 _PADDING = r"[~^*#@!$%&=:|;'\x01-\x08\x1c-\x1f]"
 
-Option = tuple[Dialect, list[Record]]
+Candidate = tuple[Dialect, list[Record]]
+"""A dialect, and the file's first records as that dialect splits them."""
 
 
-def find_dialect(text: str, settings: Csv, extension: str, line: int, final: bool) -> Option:
-    def read(delimiter: str) -> Option:
+def find_dialect(text: str, settings: Csv, extension: str, line: int, final: bool) -> Candidate:
+    """Choose the dialect for the start of a file, which is on `line`. `final` says that the text is the whole file."""
+
+    def read(delimiter: str) -> Candidate:
         dialect = Dialect(delimiter, settings.quote_mark, settings.escape)
         head = read_head(records(text, dialect, line, final))
         if f"{delimiter} " in text[:4096] and _is_spaced(head, dialect):
@@ -33,41 +36,42 @@ def find_dialect(text: str, settings: Csv, extension: str, line: int, final: boo
         return dialect, head
 
     if not settings.names and text.startswith("#") and (fields := _FIELDS.match(text[:_TITLE_BYTES])):
-        raise _names_in_a_comment(fields, line)
+        raise _fields_comment_error(fields, line)
     if settings.delimiter:
         return read(settings.delimiter)
-    dialect, head = _likeliest(read, text, _USUAL.get(extension, ","))
-    if rows := [it for it in head[below_title(head) or 0 :] if not it.is_blank][:SAMPLE_ROWS]:
-        _check_is_whole_separator(rows, dialect, settings)
+    dialect, head = _likeliest_candidate(read, text, _USUAL.get(extension, ","))
+    if rows := [it for it in head[index_below_title(head) or 0 :] if not it.is_blank][:SAMPLE_ROWS]:
+        _check_separator(rows, dialect, settings)
     return dialect, head
 
 
-def as_one_column(text: str) -> list[Suggestion]:
-    """The advice for a file whose separators are only part of its text."""
+def one_column_suggestions(text: str) -> list[Suggestion]:
+    """Suggest a separator that the text lacks, for a file of one column whose commas are only text."""
     unused = (delimiter for delimiter in SEPARATORS[1:] if delimiter not in text)
     return [suggest("csv", "if it has one column", delimiter=delimiter) for delimiter in unused][:1]
 
 
-def _likeliest(read: Callable[[str], Option], text: str, usual: str) -> Option:
+def _likeliest_candidate(read: Callable[[str], Candidate], text: str, usual: str) -> Candidate:
+    """Try each separator, and return the one whose rows agree best in width. Raises BadFile on a tie."""
     first = read(usual)
     first_line = next((record.raw for record in first[1] if not record.is_blank), "")
     others = [it for it in SEPARATORS if it != usual and it in text[:_TITLE_BYTES]]
-    if _merit(first[1])[0] == 1 and not any(delimiter in first_line for delimiter in others):
+    if _width_agreement(first[1])[0] == 1 and not any(delimiter in first_line for delimiter in others):
         return first
     options = [first, *map(read, others)]
-    best, *rest = sorted(options, key=lambda option: _merit(option[1]), reverse=True)
-    agreement, width = merit = _merit(best[1])
+    best, *rest = sorted(options, key=lambda option: _width_agreement(option[1]), reverse=True)
+    agreement, width = score = _width_agreement(best[1])
     titled = [
         (option, table)
         for option in options
-        if (below := below_title(option[1])) and (table := option[1][below:])
-        if agreement <= 0.5 or (agreement < 1 and words_over_values(table[0].cells, rows_of(table[1:])))
+        if (below := index_below_title(option[1])) and (table := option[1][below:])
+        if agreement <= 0.5 or (agreement < 1 and count_header_words(table[0].cells, sample_rows(table[1:])))
     ]
     if titled:
-        return max(titled, key=lambda found: _merit(found[1]))[0]
+        return max(titled, key=lambda found: _width_agreement(found[1]))[0]
     if width < 2:
         return first
-    if rest and _merit(rest[0][1]) == merit:
+    if rest and _width_agreement(rest[0][1]) == score:
         both = [best[0].delimiter, rest[0][0].delimiter]
         problem = f"both {both[0]!r} and {both[1]!r} could be its separator, `csv.delimiter`"
         # Commas turn up inside cells more often than the others do.
@@ -76,26 +80,29 @@ def _likeliest(read: Callable[[str], Option], text: str, usual: str) -> Option:
     return best
 
 
-def _merit(head: Sequence[Record]) -> tuple[float, int]:
-    """The share of rows as wide as the first, and that width."""
+def _width_agreement(head: Sequence[Record]) -> tuple[float, int]:
+    """Return the share of rows that are as wide as the first, and that width."""
     widths = [0 if record.fault else len(record.cells) for record in head if not record.is_blank]
     return (widths.count(widths[0]) / len(widths), widths[0]) if widths and widths[0] > 1 else (0, 0)
 
 
 def _is_spaced(head: list[Record], dialect: Dialect) -> bool:
     """Whether a space follows every separator of the header."""
-    header = head[below_title(head) or 0 :]
+    header = head[index_below_title(head) or 0 :]
     raw = next((record.raw for record in header if not record.is_blank), "")
     bare = dialect.quoted.sub("x", raw) if dialect.quote else raw
     delimiter = re.escape(dialect.delimiter)
     return dialect.delimiter in bare and not re.search(f"{delimiter}(?! |$)", bare)
 
 
-def _check_is_whole_separator(rows: Sequence[Record], dialect: Dialect, settings: Csv) -> None:
-    """Split at the wrong place, or nowhere, a file would still make a table."""
+def _check_separator(rows: Sequence[Record], dialect: Dialect, settings: Csv) -> None:
+    """Raise BadFile if the real separator or quote seems to be an unusual one.
+
+    Split at the wrong place, or nowhere, the file would still load as a table.
+    """
     first, usual = rows[0], suggest("csv", "if it is right as it is", delimiter=dialect.delimiter)
     if len(first.cells) == 1:
-        if found := _separator_of_lone_cells([it.cells[0] or "" for it in rows], [it.raw for it in rows]):
+        if found := _unusual_separator([it.cells[0] or "" for it in rows], [it.raw for it in rows]):
             problem = (
                 f"it would load as one column of whole lines, though {found!r} seems to separate its cells"
             )
@@ -115,17 +122,18 @@ def _check_is_whole_separator(rows: Sequence[Record], dialect: Dialect, settings
         raise BadFile(Kind.SEPARATOR, problem, suggest("csv", delimiter=whole), usual, line=first.line)
 
 
-def _separator_of_lone_cells(cells: list[str], lines: list[str]) -> str | None:
+def _unusual_separator(cells: list[str], lines: list[str]) -> str | None:
+    """For lines that were each read as one cell, return a mark that seems to separate values within them."""
     if cells[0] != lines[0] and '" "' not in lines[0]:  # It is in quotes, as one cell.
         return None
     if _is_line_of_a_log(lines[0]):
         return " "
     for mark in _OTHER_SEPARATOR.findall(lines[0])[:1]:
-        if len(lines) > 1 and len({line.count(mark) for line in lines}) == 1 and not shape(lines[0]):
+        if len(lines) > 1 and len({line.count(mark) for line in lines}) == 1 and not value_kind(lines[0]):
             return str(mark)
     header, *rows = [line.split() for line in lines]
     if len(header) > 1 and rows and all(len(row) == len(header) for row in rows):
-        return " " if len(header) > 2 or (lines[0].islower() and words_over_values(header, rows)) else None
+        return " " if len(header) > 2 or (lines[0].islower() and count_header_words(header, rows)) else None
     return None
 
 
@@ -134,13 +142,13 @@ def _is_line_of_a_log(line: str) -> bool:
     return len(words) >= 4 and sum(bool(re.search(r"\d", word)) for word in words) >= 2
 
 
-def _names_in_a_comment(fields: re.Match[str], line: int) -> BadFile:
+def _fields_comment_error(fields: re.Match[str], line: int) -> BadFile:
     comments = fields.string.count("\n", 0, fields.start(2))
     advice = suggest(
         "csv",
         delimiter="\t" if "\t" in fields[2] else " ",
         skip_rows=line - 1 + comments,
-        names=made_distinct([*fields[1].split()]),
+        names=distinct_names([*fields[1].split()]),
         null_values=["-"],
     )
     return BadFile(Kind.HEADER, "it is a log that names its columns in a #Fields comment", advice, line=line)

@@ -14,6 +14,8 @@ _LINE_END = re.compile(r"\r\n?|\n|\Z")
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a CSV file separates, quotes and escapes its cells."""
+
     delimiter: str
     quote: str = '"'
     escape: str | None = None
@@ -26,17 +28,20 @@ class Dialect:
 
     @cached_property
     def quoted(self) -> re.Pattern[str]:
+        """The pattern of a quoted cell."""
         quote, escape = re.escape(self.quote), re.escape(self.escaping)
         escaped = f"|{escape}." if escape else ""
         return re.compile(f"{quote}((?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+){quote}", re.DOTALL)
 
     @cached_property
     def bare(self) -> re.Pattern[str]:
+        """The pattern of unquoted text, up to the next separator or line end."""
         escaped = f"{re.escape(self.escaping)}(?:\r\n|.)|" if self.escaping else ""
         return re.compile(f"(?:{escaped}(?!{re.escape(self.delimiter)})[^\r\n])*+", re.DOTALL)
 
     @property
     def escaping(self) -> str:
+        """The escape character, or "" if quotes are only ever doubled."""
         return self.escape if self.escape and self.escape != self.quote else ""
 
     def unescape(self, text: str, quoted: bool) -> str:
@@ -54,13 +59,13 @@ def count_lines(text: str) -> int:
 
 
 def records(text: str, dialect: Dialect, line: int, final: bool = True) -> Iterator[Record]:
-    """The records of whole lines. Unless the text is `final`, one that may go on is left for later."""
+    """Parse whole lines into records. Unless the text is `final`, a last record that may continue is left out."""
     start = 0
     while start < len(text):
         first = _LINE.match(text, start)
         assert first
         if any(mark and mark in first[1] for mark in (dialect.quote, dialect.escaping)):
-            record = _careful_record(text, start, dialect, line, final)
+            record = _parse_quoted_record(text, start, dialect, line, final)
             if record is None:
                 return
             line += count_lines(record.raw)
@@ -72,7 +77,8 @@ def records(text: str, dialect: Dialect, line: int, final: bool = True) -> Itera
         line += 1
 
 
-def _careful_record(text: str, start: int, dialect: Dialect, line: int, final: bool) -> Record | None:
+def _parse_quoted_record(text: str, start: int, dialect: Dialect, line: int, final: bool) -> Record | None:
+    """Parse one record that has quotes or escapes. Returns None if it may continue past the end of the text."""
     cells: list[str | None] = []
     fault = None
     position = start

@@ -18,17 +18,23 @@ _MOST_BLANKS = 25  # A longer gap says no more than this one does.
 
 
 class Sheet:
+    """One worksheet, which can be read any number of times."""
+
     def __init__(self, worksheet: Any) -> None:
         self._worksheet = worksheet
         self.title: str = worksheet.title
         self.is_visible: bool = worksheet.sheet_state == "visible"
         self.errors: dict[int, dict[int, str]] = {}
-        """By row and column, the cells that have no value to load."""
+        """Why a cell has no value to load, by row and column."""
         self.merged: list[str] = []
-        """Once all of its rows have been read: ranges such as A2:A3."""
+        """The merged ranges, such as A2:A3. They are known only once all rows have been read."""
 
     def records(self) -> Iterator[Record]:
-        """openpyxl's own loop keeps something of every row, and cannot tell an empty cell from an idle formula."""
+        """Yield the rows.
+
+        It drives openpyxl's parser itself, because openpyxl's own loop keeps something of every row in memory, and
+        cannot tell an empty cell from a formula that was never calculated.
+        """
         book, last = self._worksheet.parent, 0
         self.errors, self.merged = {}, []
         with self._worksheet._get_source() as part:
@@ -37,7 +43,7 @@ class Sheet:
                 self._worksheet._shared_strings,
                 data_only=True,
                 epoch=book.epoch,
-                date_formats={style for style in book._date_formats if not self._shows_digits(style)},
+                date_formats={style for style in book._date_formats if not self._is_number_style(style)},
                 timedelta_formats=book._timedelta_formats,
             )
             for element in elements(part, "row", "mergeCell"):
@@ -50,8 +56,8 @@ class Sheet:
                 yield self._record(number, cells, element)
                 last = number
 
-    def _shows_digits(self, style: int) -> bool:
-        """openpyxl takes `0.00 USD` for a date's format, because of its S and its D."""
+    def _is_number_style(self, style: int) -> bool:
+        """Whether a style shows a number. openpyxl takes `0.00 USD` for a date format, because of its S and its D."""
         format = ReadOnlyCell(self._worksheet, 1, 1, None, style_id=style).number_format or ""
         return bool(re.search("[#0]", re.sub(r'"[^"]*"|\[[^]]*\]|\\.|[sS][.,]0+', "", format)))
 
@@ -59,7 +65,7 @@ class Sheet:
         cells: list[str | None] = []
         for about, element in zip(parsed, row, strict=True):
             cell, at = ReadOnlyCell(self._worksheet, **about), about["column"] - 1
-            text = _text(cell, element)
+            text = _cell_text(cell, element)
             if cell.data_type == "e":
                 self.errors.setdefault(number, {})[at] = f"the cell shows the error {text}"
             elif text is None and cell.data_type == "n" and element.find(f"{NAMESPACE}f") is not None:
@@ -71,7 +77,8 @@ class Sheet:
         return Record(cells, number, "", 0)
 
 
-def _text(cell: Any, element: Element) -> str | None:
+def _cell_text(cell: Any, element: Element) -> str | None:
+    """Return a cell's stored value as text, or None if it is empty."""
     value = cell.value
     if value is None or isinstance(value, str):
         return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value) if value and "_x" in value else value
@@ -80,7 +87,7 @@ def _text(cell: Any, element: Element) -> str | None:
     if isinstance(value, int | float):
         if value != int(value) or abs(value) >= 1e15:
             return repr(value)
-        return _with_zeros(str(int(value)), cell.number_format)
+        return _with_leading_zeros(str(int(value)), cell.number_format)
     if isinstance(value, datetime) and value.year == 1900 and is_datetime(cell.number_format) == "time":
         days = element.findtext(f"{NAMESPACE}v", "")  # A day or more, in a cell that shows only hours.
         value = timedelta(milliseconds=round(float(days) * 86_400_000)) if element.get("t") != "d" else value
@@ -98,8 +105,8 @@ def _text(cell: Any, element: Element) -> str | None:
     return str(value)
 
 
-def _with_zeros(digits: str, format: str) -> str:
-    """As in postal codes, whose formats are 00000, 00000;@ or 00000-0000."""
+def _with_leading_zeros(digits: str, format: str) -> str:
+    """Pad a number with the zeros that its format shows, as postal codes do with 00000, 00000;@ or 00000-0000."""
     if "00" not in format:
         return digits
     sections = re.sub(r"\[[^]]*\]|\\", "", format).split(";")

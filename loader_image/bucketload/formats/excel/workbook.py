@@ -1,4 +1,4 @@
-"""Opening a workbook with openpyxl: in bounded memory, and in either kind of Open XML."""
+"""Opens a workbook with openpyxl in bounded memory, whether it is in Strict Open XML or the usual kind."""
 
 import io
 import re
@@ -16,7 +16,7 @@ from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
 
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
-from bucketload.formats.containers import Allowance
+from bucketload.formats.containers import UnpackBudget
 
 MAX_TEXT_BYTES = 150 << 20  # of the shared strings, which are kept in memory
 MAX_PART_BYTES = 8 << 20  # of any other part that is read whole, such as the styles
@@ -24,15 +24,15 @@ NAMESPACE = f"{{{SHEET_MAIN_NS}}}"
 _STRICT = b'="http://purl.oclc.org/ooxml/'
 _USUAL_FOR_STRICT = {b"spreadsheetml/main": SHEET_MAIN_NS, b"officeDocument/relationships": REL_NS}
 
-# They concern features that hold no cell values, such as data validation.
+# openpyxl's warnings concern features that hold no cell values, such as data validation.
 warnings.filterwarnings("ignore", module="openpyxl")
 
 
 def open_workbook(stream: IO[bytes]) -> Any:
-    allowance = Allowance(stream.seek(0, io.SEEK_END))
-    reader = _Reader(stream, read_only=True, data_only=True, keep_links=False)
+    budget = UnpackBudget(stream.seek(0, io.SEEK_END))
+    reader = _WorkbookReader(stream, read_only=True, data_only=True, keep_links=False)
     reader.archive = archive = _Archive(stream)
-    allowance.spend(sum(part.file_size for part in archive.infolist()))
+    budget.spend(sum(part.file_size for part in archive.infolist()))
     for part in archive.infolist():
         limit = MAX_TEXT_BYTES if "sharedstrings" in part.filename.lower() else MAX_PART_BYTES
         if part.file_size > limit and re.fullmatch(
@@ -45,7 +45,7 @@ def open_workbook(stream: IO[bytes]) -> Any:
 
 
 def elements(part: IO[bytes], *names: str) -> Iterator[Element]:
-    """A part's elements of those names. Each is forgotten once the next is asked for."""
+    """Yield the XML elements with those names. To save memory, each is discarded once the next is asked for."""
     tags = {NAMESPACE + name for name in names}
     parents: list[Element] = []
     inside = 0
@@ -64,7 +64,10 @@ def elements(part: IO[bytes], *names: str) -> Iterator[Element]:
 
 
 class _Archive(zipfile.ZipFile):
-    """Strict Open XML differs in its namespaces, and under those openpyxl finds no sheet and says nothing."""
+    """A workbook's zip, which rewrites Strict Open XML's namespaces to the usual ones.
+
+    Under the Strict ones, openpyxl finds no sheet and reports no error.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
         super().__init__(stream)
@@ -78,10 +81,10 @@ class _Archive(zipfile.ZipFile):
         start = part.read(MAX_PART_BYTES)
         for strict, usual in _USUAL_FOR_STRICT.items():
             start = start.replace(_STRICT + strict, b'="' + usual.encode())
-        return io.BufferedReader(_Joined(io.BytesIO(start), part))
+        return io.BufferedReader(_ConcatenatedStream(io.BytesIO(start), part))
 
 
-class _Joined(io.RawIOBase):
+class _ConcatenatedStream(io.RawIOBase):
     def __init__(self, first: IO[bytes], second: IO[bytes]) -> None:
         self._first, self._second = first, second
 
@@ -94,7 +97,9 @@ class _Joined(io.RawIOBase):
         return len(data)
 
 
-class _Reader(ExcelReader):
+class _WorkbookReader(ExcelReader):
+    """openpyxl's reader, with the leaner strings and worksheets below."""
+
     def read_strings(self) -> None:
         if listed := self.package.find(SHARED_STRINGS):  # type: ignore[no-untyped-call]
             with self.archive.open(listed.PartName[1:]) as part:
@@ -110,11 +115,11 @@ class _Reader(ExcelReader):
 
 class _Worksheet(ReadOnlyWorksheet):
     def _get_size(self) -> None:
-        """Where a sheet does not state its size, openpyxl would read all of it into memory to look."""
+        """Do nothing. If a sheet does not state its size, openpyxl would read all of it into memory to find out."""
 
 
 class _SharedStrings:
-    """End to end in one buffer. As a list, millions of short strings take five times the room."""
+    """The workbook's shared strings, in one buffer. As a list, millions of short ones take five times the memory."""
 
     def __init__(self, part: IO[bytes]) -> None:
         self._text, self._ends = bytearray(), array("I", [0])

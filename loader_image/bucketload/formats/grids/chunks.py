@@ -1,4 +1,4 @@
-"""Rows of text under a header: what CSV files and sheets have in common."""
+"""Builds a chunk from the rows of a CSV file or a sheet."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,22 +9,22 @@ import pyarrow.compute as pc
 
 from bucketload.formats.chunk import Chunk, Fault
 from bucketload.formats.grids.header import Header, has_header
-from bucketload.schema.arrays import mask, only
+from bucketload.schema.arrays import null_unless, to_mask
 from bucketload.schema.cells import Cells
-from bucketload.schema.convert import present
+from bucketload.schema.convert import trim_and_null
 from bucketload.schema.reading import NULL_WORDS
 
 
 def grid_chunk(header: Header, columns: Sequence[pa.Array], **details: Any) -> Chunk:
-    """`details` are the rest of the Chunk."""
+    """Build a chunk, leaving out columns that have neither a name nor a value. `details` are its other fields."""
     settings = header.settings
     headers, cells = [], []
     for number, (name, values) in enumerate(zip(header.names, columns, strict=True), start=1):
         if settings.null_values:
-            values = only(values, pc.invert(pc.is_in(values, pa.array(settings.null_values))))
+            values = null_unless(values, pc.invert(pc.is_in(values, pa.array(settings.null_values))))
         if (
             name
-            or present(values, ()).null_count < len(values)
+            or trim_and_null(values, ()).null_count < len(values)
             or f"column_{number}" in details.get("cell_faults", ())
         ):
             headers.append(name or f"column_{number}")
@@ -42,11 +42,14 @@ def grid_chunk(header: Header, columns: Sequence[pa.Array], **details: Any) -> C
         notes=header.notes,
         **details,
     )
-    return _without_repeated_headers(chunk) if len(headers) > 1 and chunk.named_by == "header" else chunk
+    return _mark_repeated_headers(chunk) if len(headers) > 1 and chunk.named_by == "header" else chunk
 
 
-def _without_repeated_headers(chunk: Chunk) -> Chunk:
-    """Files that were joined end to end have them, and as data they would turn every column into text."""
+def _mark_repeated_headers(chunk: Chunk) -> Chunk:
+    """Mark each row that repeats the header as bad, and null its cells.
+
+    Files that were joined end to end have such rows, which as data would turn every column into text.
+    """
     repeats = pa.scalar(True)
     for header, cells in zip(chunk.headers, chunk.columns, strict=True):
         # Such a header still has its own file's byte order mark, and then its first quotes are text.
@@ -55,5 +58,5 @@ def _without_repeated_headers(chunk: Chunk) -> Chunk:
         if not repeats.true_count:
             return chunk
     faults = dict.fromkeys(pc.indices_nonzero(repeats).to_pylist(), Fault("it repeats the header"))
-    columns = [Cells(only(cells.values, ~mask(repeats))) for cells in chunk.columns]
+    columns = [Cells(null_unless(cells.values, ~to_mask(repeats))) for cells in chunk.columns]
     return replace(chunk, columns=columns, faults=chunk.faults | faults)

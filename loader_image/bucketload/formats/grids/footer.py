@@ -1,4 +1,4 @@
-"""Keeping a totals row or a closing remark out of the data, and the data out of what is skipped."""
+"""Handles the end of a grid: keeps totals and closing remarks out of the data, and checks that no data is skipped."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from bucketload.config import Grid
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion, suggest
 from bucketload.errors.wording import plural, quote
-from bucketload.formats.chunk import Chunk, only_notes
+from bucketload.formats.chunk import Chunk, notes_chunk
 from bucketload.formats.grids.header import Header, check_not_data
 from bucketload.formats.grids.record import Record
 from bucketload.formats.grids.row_kinds import (
@@ -24,12 +24,12 @@ from bucketload.formats.grids.row_kinds import (
     TOTALS_LABEL,
     Row,
     could_be_data,
-    filled,
+    filled_cells,
     is_lone_phrase,
     is_remark,
 )
-from bucketload.schema.arrays import mask
-from bucketload.schema.convert import present
+from bucketload.schema.arrays import to_mask
+from bucketload.schema.convert import trim_and_null
 from bucketload.schema.numbers import standard
 from bucketload.schema.reading import COMMA, NULL_WORDS, POINT
 
@@ -43,7 +43,7 @@ _SUMMARY = re.compile(
 
 
 def without_footer(chunks: Iterator[Chunk], settings: Grid) -> Iterator[Chunk]:
-    """The chunks, less a totals row at the end. A last row that only may be one holds the file."""
+    """Yield the chunks, without a totals row at the end. Raises BadFile if the last rows only might be a footer."""
     last, whole_file = None, True
     for chunk in chunks:
         if last and last.size and chunk.size:
@@ -52,18 +52,24 @@ def without_footer(chunks: Iterator[Chunk], settings: Grid) -> Iterator[Chunk]:
         if chunk.size or not last:
             last = chunk
     if last:
-        yield last if settings.skip_footer == 0 else _Ending(last, whole_file, settings).checked()
+        yield (
+            last if settings.skip_footer == 0 else _FooterFinder(last, whole_file, settings).without_footer()
+        )
 
 
-def account_for(footer: Sequence[Record], header: Header) -> Iterator[Chunk]:
-    """The lines that `skip_footer` took. In a file that lacks its footer, they are its last rows."""
+def check_skipped_footer(footer: Sequence[Record], header: Header) -> Iterator[Chunk]:
+    """Check that the lines that `skip_footer` took are not data, and yield a note about them.
+
+    If a file lacks its footer, the setting would otherwise drop its last rows.
+    """
     if footer:
         rest = dropwhile(lambda it: could_be_data(it.cells, header.first_rows, len(header.names)), footer)
         check_not_data(footer[0], header, "skip_footer", len(list(rest)))
-        yield only_notes(f"skipped the footer, from {header.settings.unit} {footer[0].line} on")
+        yield notes_chunk(f"skipped the footer, from {header.settings.unit} {footer[0].line} on")
 
 
 def check_trailer(pattern: str, last: Record | None, rows: int) -> Chunk:
+    """Check the last line against `trailer.match` and the number of rows, and return a note that it was skipped."""
     if not last or not (match := re.search(pattern, last.raw)):
         problem = f"its last line does not match `trailer.match: {quote(pattern)}`, so it may be cut short"
         raise BadFile(
@@ -74,14 +80,17 @@ def check_trailer(pattern: str, last: Record | None, rows: int) -> Chunk:
     ):
         problem = f"it has {plural(rows, 'row')}, and its trailer says {quote(stated)}"
         raise BadFile(Kind.FOOTER, problem, remedy="Have it sent again, whole", line=last.line)
-    return only_notes(f"skipped the trailer on line {last.line}")
+    return notes_chunk(f"skipped the trailer on line {last.line}")
 
 
-class _Ending:
+class _FooterFinder:
+    """Looks for a footer in a file's last chunk. `whole_file` says that there are no rows in other chunks."""
+
     def __init__(self, chunk: Chunk, whole_file: bool, settings: Grid) -> None:
         self._chunk, self._whole_file, self._settings = chunk, whole_file, settings
 
-    def checked(self) -> Chunk:
+    def without_footer(self) -> Chunk:
+        """Return the chunk, without its last row if that is surely totals. Raises BadFile on a doubtful footer."""
         chunk = self._chunk
         if not chunk.size:
             return chunk
@@ -91,7 +100,7 @@ class _Ending:
             return replace(chunk.head(last), notes=(*chunk.notes, note))
         if (start := self._start_of_footer(data_end)) is None:
             return chunk
-        skip = self._skip_from(start)
+        skip = self._suggest_skipping_from(start)
         if any(row not in chunk.faults for row in range(start, chunk.size)):
             where, line = chunk.locate(start)
             keep = suggest(self._settings.section, "if it is data", skip_footer=0)
@@ -101,26 +110,27 @@ class _Ending:
         return chunk
 
     def _end_of_full_rows(self) -> int:
-        """From here on, every row is malformed or at most half as full as the fullest."""
+        """Return the index from which every row is malformed, or at most half as full as the fullest."""
         counts = np.zeros(self._chunk.size, np.int32)
         for cells in self._chunk.columns:
-            counts += mask(cells.values.is_valid())
+            counts += to_mask(cells.values.is_valid())
         full = np.flatnonzero(counts > max(counts.max() // 2, min(counts.max() - 1, 1)))
         return max(int(full[-1]) + 1 if len(full) else 0, self._chunk.size - MOST_FOOTER_ROWS, 0)
 
     def _start_of_footer(self, data_end: int) -> int | None:
+        """Return the index of the first row that looks like part of a footer, if any does."""
         chunk = self._chunk
         # Totals may be followed by an average, a tax or an amount due.
         top = data_end - 1
         while top > max(data_end - _MOST_SUMMARY_ROWS, 0) and _SUMMARY.search(
-            " ".join(filled(self._cells(top)).values())
+            " ".join(filled_cells(self._cells(top)).values())
         ):
             top -= 1
         for row in range(max(top, 0), data_end):
             if self._may_be_totals(row):
                 return row
-        if data_end > 1 and self._closes_the_file(data_end - 1):
-            return data_end - 1 - self._closes_the_file(data_end - 2)
+        if data_end > 1 and self._is_closing_row(data_end - 1):
+            return data_end - 1 - self._is_closing_row(data_end - 2)
         data = [self._cells(row) for row in range(max(data_end - _SAMPLE_ROWS, 0), data_end)]
         for row in range(data_end, chunk.size):
             cells = self._cells(row)
@@ -128,12 +138,12 @@ class _Ending:
             is_prose = row + 1 < chunk.size and is_lone_phrase(cells) and is_lone_phrase(self._cells(row + 1))
             if is_remark(cells, data) or self._may_be_totals(row) or self._is_set_apart(row, data):
                 return row
-            if is_prose and data and all(len(filled(other)) > 1 for other in data):
+            if is_prose and data and all(len(filled_cells(other)) > 1 for other in data):
                 return row
         return None
 
-    def _closes_the_file(self, row: int) -> bool:
-        """For a row as full as the others: a count, one of several totals, or a note after a gap."""
+    def _is_closing_row(self, row: int) -> bool:
+        """Whether a row that is as full as the others is a count, one of several totals, or a note after a gap."""
         cells = self._cells(row)
         first = (cells[0] or "").strip() if cells else ""
         above = self._cells(row - 1) if row else []
@@ -145,16 +155,17 @@ class _Ending:
             neighbours = (self._cells(it) for it in (row - 1, row + 1) if it < self._chunk.size)
             is_among_totals = any(MENTIONS_TOTAL.match(it[0] or "") for it in neighbours if it)
             return is_among_totals and not MENTIONS_TOTAL.match((self._cells(0) or [""])[0] or "")
-        return is_remark(cells[:1], [above]) and self._follows_the_only_gap(row)
+        return is_remark(cells[:1], [above]) and self._follows_a_gap(row)
 
     def _is_set_apart(self, row: int, data: Sequence[Row]) -> bool:
-        """Whether it follows the only gap around, and is emptier than the rows of data."""
-        cells = filled(self._cells(row))
-        if len(data) < 2 or not 0 < len(cells) < min(len(filled(other)) for other in data):
+        """Whether a row follows a blank line, and has fewer cells filled than the rows of data."""
+        cells = filled_cells(self._cells(row))
+        if len(data) < 2 or not 0 < len(cells) < min(len(filled_cells(other)) for other in data):
             return False
-        return not NUMBER.fullmatch(next(iter(cells.values()))) and self._follows_the_only_gap(row)
+        return not NUMBER.fullmatch(next(iter(cells.values()))) and self._follows_a_gap(row)
 
-    def _follows_the_only_gap(self, row: int) -> bool:
+    def _follows_a_gap(self, row: int) -> bool:
+        """Whether a blank line comes before this row, but none before the row above."""
         if row < 2:
             return False
         places = [self._chunk.place(index) for index in range(row - 2, row + 1)]
@@ -163,14 +174,14 @@ class _Ending:
         return starts[0] == ends[0] + 1 and starts[1] > ends[1] + 1
 
     def _is_surely_totals(self, row: int) -> bool:
-        cells = filled(self._cells(row))
+        cells = filled_cells(self._cells(row))
         if not (self._whole_file and row >= 2 and len(cells) >= 2):
             return False
         label, *others = cells
         return bool(TOTALS_LABEL.fullmatch(cells[label])) and all(self._adds_up(row, it) for it in others)
 
     def _may_be_totals(self, row: int) -> bool:
-        cells = filled(self._cells(row))
+        cells = filled_cells(self._cells(row))
         if len(self._chunk.columns) < 2 or not cells:
             return False
         words = {column: cell for column, cell in cells.items() if not NUMBER.fullmatch(cell)}
@@ -187,15 +198,16 @@ class _Ending:
         return bool(MENTIONS_TOTAL.search(words[first])) and any(self._adds_up(row, it) for it in sums)
 
     def _adds_up(self, row: int, column: int) -> bool:
+        """Whether the cell is the sum of those above it."""
         if column >= len(self._chunk.columns):
             return False
-        text = present(self._chunk.columns[column].values[: row + 1], NULL_WORDS)
+        text = trim_and_null(self._chunk.columns[column].values[: row + 1], NULL_WORDS)
         for marks in (POINT, COMMA):
             numbers = standard(text, marks, surely_numbers=False).cast(pa.float64())
             total, parts = numbers[row].as_py(), pc.sum(numbers[:row]).as_py()
             if not (total and parts):
                 continue
-            # Of a long file only the end is in hand, and a total is at least the sum of that.
+            # Only the last chunk of a long file is at hand, so a total must be at least its sum.
             if abs(total - parts) < 0.0051 if self._whole_file else row >= 20 and total / parts >= 1:
                 return True
         return False
@@ -205,6 +217,6 @@ class _Ending:
             return fault.cells
         return [cells.values[row].as_py() for cells in self._chunk.columns]
 
-    def _skip_from(self, row: int) -> Suggestion:
+    def _suggest_skipping_from(self, row: int) -> Suggestion:
         count = (self._settings.skip_footer or 0) + self._chunk.size - row
         return suggest(self._settings.section, "if every file ends so", skip_footer=count)

@@ -6,6 +6,8 @@ from bucketload.errors.causes import Suggestion, suggest
 
 
 class Record(NamedTuple):
+    """A parsed row, and where it is in the file."""
+
     cells: list[str | None]
     """None is nothing between two separators. An empty string is a pair of quotes."""
     line: int
@@ -14,15 +16,15 @@ class Record(NamedTuple):
     """Where the next record starts."""
     fault: str | None = None
     unclosed: bool = False
-    """A quote was left open, so nobody can tell where this row ends or the next begins."""
+    """Whether a quote was left open, so that nobody can tell where this row ends."""
 
     @property
     def is_blank(self) -> bool:
         return not self.fault and not any(cell and not cell.isspace() for cell in self.cells)
 
     @property
-    def ways_to_read(self) -> tuple[Suggestion, ...]:
-        """For a record whose quotes are at fault."""
+    def quote_suggestions(self) -> tuple[Suggestion, ...]:
+        """The settings to suggest if this record's quotes are at fault."""
         escaped = (
             (suggest("csv", "if a backslash escapes a quote", escape="\\"),) if '\\"' in self.raw else ()
         )

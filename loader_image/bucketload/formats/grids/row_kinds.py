@@ -1,4 +1,4 @@
-"""What a row of a CSV file or a sheet looks like: names, data, totals or a remark."""
+"""Judges what a row of a CSV file or a sheet looks like: names, data, totals or a remark."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from bucketload.schema.reading import NULL_WORDS
 Row = Sequence[str | None]
 
 NUMBER = re.compile(r"[-+(<>]?[$€£]?\.?\d[\d.,' \u00a0\u202f]*([eE][-+]\d+)?[)%€]?")
-_SHAPES = {
+_VALUE_KINDS = {
     "year": re.compile(r"(19|20)\d\d"),
     "date": re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?"),
     "number": NUMBER,
@@ -36,40 +36,41 @@ _NOTE = re.compile(
 _PHRASE = re.compile(r"[^\W\d]:? ")
 
 
-def shape(cell: str | None) -> str | None:
-    """None for a word, or nothing."""
+def value_kind(cell: str | None) -> str | None:
+    """Return the kind of value that a cell looks like, such as "date". None for a word or an empty cell."""
     text = (cell or "").strip()
-    return next((name for name, pattern in _SHAPES.items() if pattern.fullmatch(text)), None)
+    return next((name for name, pattern in _VALUE_KINDS.items() if pattern.fullmatch(text)), None)
 
 
-def filled(row: Row) -> dict[int, str]:
+def filled_cells(row: Row) -> dict[int, str]:
+    """Return the cells that are not blank, trimmed, by position."""
     return {at: cell.strip() for at, cell in enumerate(row) if cell and not cell.isspace()}
 
 
-def extent(row: Row) -> int:
-    """Its width, without the empty cells at its end."""
+def used_width(row: Row) -> int:
+    """Return a row's width, without the empty cells at its end."""
     return next((at for at in range(len(row), 0, -1) if (row[at - 1] or "").strip()), 0)
 
 
 def looks_like_names(row: Row) -> bool:
-    """Years may be names, as in a table with a column for each."""
-    return all(it not in NULL_WORDS and shape(it) in (None, "year") for it in filled(row).values())
+    """Whether every cell could be a column's name. A year could, as in a table with a column for each."""
+    return all(it not in NULL_WORDS and value_kind(it) in (None, "year") for it in filled_cells(row).values())
 
 
 def looks_like_data(row: Row, beneath: Sequence[Row]) -> bool:
-    """Whether it has values like those below it, rather than names for them."""
+    """Whether a row has values like those below it, rather than names for them."""
     if not beneath:
-        return any(map(shape, row)) and not looks_like_names(row)
+        return any(map(value_kind, row)) and not looks_like_names(row)
     alike = [
         it
         for it, under in zip(row, beneath[0], strict=False)
-        if it and shape(it) and shape(it) == shape(under)
+        if it and value_kind(it) and value_kind(it) == value_kind(under)
     ]
-    if words_over_values(row, beneath[:1]):
-        return bool(alike) and not _are_labels(alike)
+    if count_header_words(row, beneath[:1]):
+        return bool(alike) and not _are_numeric_headers(alike)
     if alike:
         return True
-    if words_over_values(row, beneath[1:]):
+    if count_header_words(row, beneath[1:]):
         return False
     for cell, *under in zip_longest(row, *(other for other in beneath if list(other) != list(row))):
         is_repeated = cell and not cell.islower() and cell in under and len({*under} - {None, ""}) > 1
@@ -78,17 +79,20 @@ def looks_like_data(row: Row, beneath: Sequence[Row]) -> bool:
     return False
 
 
-def words_over_values(row: Row, beneath: Sequence[Row]) -> int:
-    """In how many columns the row has a word, with nothing but values such as numbers or dates below it."""
+def count_header_words(row: Row, beneath: Sequence[Row]) -> int:
+    """Count the columns in which the row has a word, with only values such as numbers or dates below it.
+
+    Each is a sign that the row is a header.
+    """
     return sum(
-        _is_something(cell) and not shape(cell) and _are_values(under)
+        _is_not_null(cell) and not value_kind(cell) and _are_values(under)
         for cell, *under in zip_longest(row, *beneath)
     )
 
 
 def is_remark(row: Row, data: Sequence[Row]) -> bool:
-    """Whether it starts with words that close a file, or with a phrase unlike anything in the rows of data."""
-    if not (cells := filled(row)):
+    """Whether a row starts with words that close a file, or with a phrase unlike anything in the rows of data."""
+    if not (cells := filled_cells(row)):
         return False
     column, first = next(iter(cells.items()))
     above = [other[column] or "" for other in data if column < len(other)]
@@ -103,26 +107,29 @@ def is_remark(row: Row, data: Sequence[Row]) -> bool:
 
 
 def is_lone_phrase(row: Row) -> bool:
-    cells = list(filled(row).values())
+    """Whether a row has just one cell filled, with several words."""
+    cells = list(filled_cells(row).values())
     return len(cells) == 1 and bool(_PHRASE.search(cells[0]))
 
 
 def could_be_data(row: Row, data: Sequence[Row], width: int) -> bool:
-    """For a line that the source says to skip: whether nothing sets it apart from the rows of data."""
-    cells = filled(row)
-    if not cells or is_remark(row, data) or (len(cells) == 1 and len(row) < width) or extent(row) > width:
+    """Whether nothing sets a row apart from the rows of data. It is asked of lines that the source says to skip."""
+    cells = filled_cells(row)
+    if not cells or is_remark(row, data) or (len(cells) == 1 and len(row) < width) or used_width(row) > width:
         return False
     column, first = next(iter(cells.items()))
     if any(map(TOTALS_LABEL.fullmatch, cells.values())) or COUNT_LABEL.fullmatch(first):
         return False
-    if is_lone_phrase(row) and data and all(len(filled(other)) > 1 for other in data):
+    if is_lone_phrase(row) and data and all(len(filled_cells(other)) > 1 for other in data):
         return False
-    lacks_its_label = column > 0 and all(0 in filled(other) for other in data)
+    lacks_its_label = column > 0 and all(0 in filled_cells(other) for other in data)
     if (lacks_its_label or MENTIONS_TOTAL.search(first)) and _may_be_sums(cells, data):
         return False
     # A word among numbers is a bad value, unless it stands first, as a label does, or there is nothing else.
-    words = words_over_values(row, data)
-    return not (words_over_values([first if column == 0 else None], data) or words == len(cells) or words > 1)
+    words = count_header_words(row, data)
+    return not (
+        count_header_words([first if column == 0 else None], data) or words == len(cells) or words > 1
+    )
 
 
 def _may_be_sums(cells: dict[int, str], data: Sequence[Row]) -> bool:
@@ -130,17 +137,18 @@ def _may_be_sums(cells: dict[int, str], data: Sequence[Row]) -> bool:
 
     def size(cell: str | None) -> float:
         whole = re.sub(r"[.,]\d{1,2}\D*$", "", cell or "")
-        return float(re.sub(r"\D", "", whole) or 0) if shape(cell) in ("number", "year") else 0
+        return float(re.sub(r"\D", "", whole) or 0) if value_kind(cell) in ("number", "year") else 0
 
     columns = ([other[at] for other in data if at < len(other)] for at in cells)
     return not data or any(
-        shape(cell) and (size(cell) >= sum(map(size, above)) > 0 or any("-" in (it or "") for it in above))
+        value_kind(cell)
+        and (size(cell) >= sum(map(size, above)) > 0 or any("-" in (it or "") for it in above))
         for cell, above in zip(cells.values(), columns, strict=True)
     )
 
 
-def _are_labels(cells: Sequence[str]) -> bool:
-    """Whole numbers that rise, as the headers of a matrix do."""
+def _are_numeric_headers(cells: Sequence[str]) -> bool:
+    """Whether the cells are whole numbers that rise, as the headers of a matrix do."""
     if not all(cell.strip().isdecimal() for cell in cells):
         return False
     numbers = [int(cell[:18]) for cell in cells]
@@ -148,10 +156,11 @@ def _are_labels(cells: Sequence[str]) -> bool:
 
 
 def _are_values(cells: Sequence[str | None]) -> bool:
-    values = [cell for cell in cells if _is_something(cell)]
-    return bool(values) and all(map(shape, values))
+    """Whether some cell is filled, and each filled one is a number, a date or the like."""
+    values = [cell for cell in cells if _is_not_null(cell)]
+    return bool(values) and all(map(value_kind, values))
 
 
-def _is_something(cell: str | None) -> bool:
+def _is_not_null(cell: str | None) -> bool:
     text = (cell or "").strip()
     return text not in NULL_WORDS and not _NO_VALUE.fullmatch(text)

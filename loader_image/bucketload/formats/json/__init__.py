@@ -1,6 +1,6 @@
-"""JSON Lines, arrays of objects and concatenated objects.
+"""Reads JSON Lines, arrays of objects and concatenated objects.
 
-Blocks of sound JSON Lines are cut up in bulk. From the first block that is anything else, the scanner takes over.
+`bulk` parses blocks of valid JSON Lines quickly. From the first block that is anything else, `scanner` takes over.
 """
 
 import re
@@ -15,15 +15,15 @@ import pyarrow as pa
 
 from bucketload.config import Source
 from bucketload.errors.wording import listed, quote
-from bucketload.formats.chunk import Chunk, Fault, Place, check_column_count, only_notes
+from bucketload.formats.chunk import Chunk, Fault, Place, check_column_count, notes_chunk
 from bucketload.formats.containers import Member
 from bucketload.formats.json.bulk import cut_up
-from bucketload.formats.json.scanner import Row, Scanner, list_paths
-from bucketload.formats.json.values import TWICE, cells_of
+from bucketload.formats.json.scanner import ScannedRow, Scanner, list_paths
+from bucketload.formats.json.values import DUPLICATE_KEY, cells_of
 from bucketload.formats.text import utf8_blocks
 from bucketload.schema.names import column_name
 
-_BLOCK_BYTES = 1 << 20  # Cutting up takes many times the room of the text.
+_BLOCK_BYTES = 1 << 20  # Bulk parsing takes many times the memory of the text.
 _MAX_CELLS = 200_000  # in one chunk of the scanner's
 _MIN_ROWS = 3000  # Each column of a chunk has a cost of its own, so many keys must not make chunks short.
 
@@ -33,9 +33,11 @@ def read_json(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]
     blocks = utf8_blocks(file.stream, settings.encoding, block_bytes, "json")
     if settings.records:
         scanner = Scanner(blocks, 1)
-        yield from _scanned(scanner.rows(settings.records.split(".")), block_bytes)
+        yield from _chunks_from_rows(scanner.rows(settings.records.split(".")), block_bytes)
         if scanner.skipped_keys:
-            yield only_notes(f"skipped what lies beside its rows: {listed(map(quote, scanner.skipped_keys))}")
+            yield notes_chunk(
+                f"skipped what lies beside its rows: {listed(map(quote, scanner.skipped_keys))}"
+            )
         return
     first = next(blocks)
     chunks = _chunks(chain([first], blocks), block_bytes)
@@ -48,7 +50,10 @@ def read_json(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]
 
 
 def _possible_records(chunk: Chunk, is_whole_file: bool) -> tuple[str, ...]:
-    """An object that is alone in its file and has no id, or that has one key only, may just wrap the rows."""
+    """Return the paths of lists that may be the file's real rows.
+
+    An object may be only a wrapper around them if it is alone in its file and has no id, or if it has just one key.
+    """
     has_id = any(
         re.fullmatch("(?!(request|trace|batch|job)_)(.*_)?id", column_name(header))
         for header in chunk.headers
@@ -74,6 +79,7 @@ def _possible_records(chunk: Chunk, is_whole_file: bool) -> tuple[str, ...]:
 
 
 def _chunks(blocks: Iterator[bytes], block_bytes: int) -> Iterator[Chunk]:
+    """Parse in bulk for as long as that works, and scan the rest."""
     unread, line = b"", 1
     following: bytes | None = next(blocks)
     while following is not None:
@@ -83,11 +89,13 @@ def _chunks(blocks: Iterator[bytes], block_bytes: int) -> Iterator[Chunk]:
             break
         yield chunk
         unread, line = unread[end:], line + unread.count(b"\n", 0, end)
-    yield from _scanned(Scanner(chain([unread, following or b""], blocks), line).rows(()), block_bytes)
+    yield from _chunks_from_rows(
+        Scanner(chain([unread, following or b""], blocks), line).rows(()), block_bytes
+    )
 
 
-def _scanned(scanned: Iterator[Row], block_bytes: int) -> Iterator[Chunk]:
-    rows: list[Row] = []
+def _chunks_from_rows(scanned: Iterator[ScannedRow], block_bytes: int) -> Iterator[Chunk]:
+    rows: list[ScannedRow] = []
     headers: dict[str, Any] = {}
     size = 0
     for row in scanned:
@@ -103,14 +111,14 @@ def _scanned(scanned: Iterator[Row], block_bytes: int) -> Iterator[Chunk]:
         yield _chunk(rows)
 
 
-def _chunk(rows: list[Row]) -> Chunk:
+def _chunk(rows: list[ScannedRow]) -> Chunk:
     faults: dict[int, Fault] = {}
     by_key: dict[str, dict[int, Any]] = defaultdict(dict)
     for index, (value, _, _) in enumerate(rows):
         if type(value) is not tuple:
             faults[index] = value if isinstance(value, Fault) else Fault("it is not a JSON object")
         elif len(dict(value)) < len(value):
-            faults[index] = Fault(TWICE)
+            faults[index] = Fault(DUPLICATE_KEY)
         else:
             for key, member in value:
                 by_key[key][index] = member

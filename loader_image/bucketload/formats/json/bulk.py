@@ -1,4 +1,4 @@
-"""Cutting whole lines of JSON objects into columns, without a loop over rows.
+"""Splits whole lines of JSON objects into columns, without a loop over rows.
 
 It finds the punctuation outside strings, keeps that of the outermost objects, and takes what lies between as keys
 and values. Every byte is checked on the way, and anything doubtful is left to the scanner.
@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bucketload.formats.chunk import MAX_COLUMNS, Chunk, Fault, Place, on_demand
+from bucketload.formats.chunk import MAX_COLUMNS, Chunk, Fault, Place, lazy_places
 from bucketload.formats.json.values import DECODER, cells_of, number_cells, string_cells
-from bucketload.schema.arrays import Numbers, mask, matches, only, raw, spans
+from bucketload.schema.arrays import Numbers, bytes_and_offsets, matches, null_unless, numpy_view, to_mask
 from bucketload.schema.cells import Cells
 from bucketload.schema.numbers import plain_integers
 from bucketload.schema.types import BIGINT
@@ -27,15 +27,15 @@ _NUMBER = r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?"
 _SPACE = " \t\r"
 
 
-class _Doubt(Exception):
-    """The block is not sound JSON Lines, or not of a kind that is worth cutting up."""
+class _NeedsScanner(Exception):
+    """The block is not valid JSON Lines, or not of a kind that is worth parsing in bulk."""
 
 
 def cut_up(block: bytes, line: int) -> Chunk | None:
-    """The block's rows, which start on `line`."""
+    """Parse a block of lines that starts on `line`. Returns None if the scanner must read it instead."""
     try:
         return _chunk(block if block.endswith(b"\n") else block + b"\n", line)
-    except (_Doubt, ValueError, RecursionError):
+    except (_NeedsScanner, ValueError, RecursionError):
         return None
 
 
@@ -47,36 +47,41 @@ def _chunk(block: bytes, line: int) -> Chunk:
     if not block.isascii():
         block.decode()
     outside = pieces.take(2 * np.flatnonzero((marks == _NEWLINE) | (marks == ord("{"))))
-    if len(spans(pc.ascii_trim(outside, _SPACE))[0]):
-        raise _Doubt
+    if len(bytes_and_offsets(pc.ascii_trim(outside, _SPACE))[0]):
+        raise _NeedsScanner
 
     colons = np.flatnonzero(marks == _COLON)
     starts = np.flatnonzero(marks == ord("{"))
     rows = np.repeat(np.arange(len(starts)), np.diff(np.searchsorted(colons, starts), append=len(colons)))
     keys = pieces.take(2 * colons).dictionary_encode()
     if len(keys.dictionary) > MAX_COLUMNS:
-        raise _Doubt
+        raise _NeedsScanner
     names = [DECODER.decode(key) for key in keys.dictionary.to_pylist()]
     headers = list(dict.fromkeys(name for name in names if type(name) is str))
     if not names or len(headers) > MAX_COLUMNS or len(headers) * len(starts) > _MAX_CELLS:
-        raise _Doubt
+        raise _NeedsScanner
 
     # For each column and row, the mark that ends the value. `index` fails on a key that is no string.
     ends = np.zeros((len(headers), len(starts)), np.int32)
-    ends[np.array([headers.index(name) for name in names])[raw(keys.indices, np.int32)], rows] = colons + 1
+    ends[np.array([headers.index(name) for name in names])[numpy_view(keys.indices, np.int32)], rows] = (
+        colons + 1
+    )
     if np.count_nonzero(ends) < len(colons):  # An object gives one key twice.
-        raise _Doubt
+        raise _NeedsScanner
     cell_faults: dict[str, dict[int, Fault]] = {header: {} for header in headers}
     columns = []
     for header, end in zip(headers, ends, strict=True):
         text = pc.ascii_trim(pieces.take(pa.array(2 * end, mask=end == 0)), _SPACE)
         columns.append(_cells(text, quotes_before[end] - quotes_before[end - 1], cell_faults[header]))
-    place = on_demand(_places(block, line))
+    place = lazy_places(_places(block, line))
     return Chunk(headers, columns, len(starts), place, cell_faults=cell_faults, named_by="keys")
 
 
 def _outer_marks(block: bytes) -> tuple[Numbers, Numbers, Numbers]:
-    """The outermost objects' punctuation and the line ends: where each is, what it is, and the quotes before it."""
+    """Find the outermost objects' punctuation, and the line ends.
+
+    Returns the position of each mark, its byte, and the number of quotes before it.
+    """
     if _BACKSLASH in block:
         block = block.replace(b"\\\\", b"__").replace(b'\\"', b"__")
     positions = np.flatnonzero(np.frombuffer(block.translate(_IS_MARK), bool))
@@ -85,28 +90,28 @@ def _outer_marks(block: bytes) -> tuple[Numbers, Numbers, Numbers]:
     quotes = np.cumsum(is_quote, dtype=np.int32)
     in_string = (quotes & 1).astype(bool)
     if (in_string & (marks < 0x20)).any():
-        raise _Doubt
-    kept = np.flatnonzero(~(in_string | is_quote | (marks == ord("\r")) | (marks == ord("\t"))))
+        raise _NeedsScanner
+    selected = np.flatnonzero(~(in_string | is_quote | (marks == ord("\r")) | (marks == ord("\t"))))
 
-    steps = np.frombuffer(marks[kept].tobytes().translate(_STEP), np.int8)
+    steps = np.frombuffer(marks[selected].tobytes().translate(_STEP), np.int8)
     outer = np.cumsum(steps, dtype=np.int32) + (steps < 0) <= 1
-    kept = kept[outer | (marks[kept] == _NEWLINE)]
-    if not _OBJECTS.fullmatch(marks[kept].tobytes()):
-        raise _Doubt
-    return positions[kept], marks[kept], quotes[kept]
+    selected = selected[outer | (marks[selected] == _NEWLINE)]
+    if not _OBJECTS.fullmatch(marks[selected].tobytes()):
+        raise _NeedsScanner
+    return positions[selected], marks[selected], quotes[selected]
 
 
 def _cells(text: pa.Array, quotes: Numbers, faults: dict[int, Fault]) -> Cells:
-    """One key's values, as they are written. `quotes` counts the unescaped quotes in each."""
+    """Make cells of one key's values, which are given as JSON text. `quotes` counts the unescaped quotes in each."""
     if (nulls := pc.equal(text, "null")).true_count:
-        text = only(text, pc.invert(nulls))
-    data, offsets = spans(text)
-    given = mask(text.is_valid())
+        text = null_unless(text, pc.invert(nulls))
+    data, offsets = bytes_and_offsets(text)
+    given = to_mask(text.is_valid())
     if not given.any():
         return string_cells(text)
     if (quotes[given] == 2).all():
         if (data[offsets[:-1][given]] == _QUOTE).all() and (data[offsets[1:][given] - 1] == _QUOTE).all():
-            return _strings(text, faults)
+            return _unquote_strings(text, faults)
     elif not quotes[given].any():
         # A cast is slow to fail, so it is tried only on digits.
         if (
@@ -122,11 +127,11 @@ def _cells(text: pa.Array, quotes: Numbers, faults: dict[int, Fault]) -> Cells:
     return _decoded(text, faults)
 
 
-def _strings(text: pa.Array, faults: dict[int, Fault]) -> Cells:
+def _unquote_strings(text: pa.Array, faults: dict[int, Fault]) -> Cells:
     bare = pc.binary_slice(text.view(pa.binary()), 1, -1).view(pa.string())
-    if not (spans(text)[0] == _BACKSLASH).any():
+    if not (bytes_and_offsets(text)[0] == _BACKSLASH).any():
         return string_cells(bare)
-    escaped = mask(pc.match_substring(text, "\\"))
+    escaped = to_mask(pc.match_substring(text, "\\"))
     own_faults: dict[int, Fault] = {}
     unescaped = _decoded(text.filter(escaped), own_faults).values
     return (
@@ -135,11 +140,14 @@ def _strings(text: pa.Array, faults: dict[int, Fault]) -> Cells:
 
 
 def _decoded(text: pa.Array, faults: dict[int, Fault]) -> Cells:
-    """Nested, mixed and escaped values, in one call to the parser. Each has balanced brackets and no outer comma."""
+    """Decode nested, mixed or escaped values, in one call to the parser.
+
+    Joining them into an array is safe, as each has balanced brackets and no outer comma.
+    """
     listed = pa.ListArray.from_arrays([0, len(text)], text.fill_null("null"))
     values = DECODER.decode(f"[{pc.binary_join(listed, ',')[0].as_py()}]")
     if len(values) != len(text):
-        raise _Doubt
+        raise _NeedsScanner
     return cells_of(values, faults)
 
 

@@ -1,4 +1,4 @@
-"""JSON values as cells, with every number kept as written."""
+"""Turns decoded JSON values into cells, keeping every number as it was written."""
 
 import json
 import re
@@ -14,16 +14,16 @@ from bucketload.schema.cells import DATE_OR_TIMESTAMP, NESTED, NUMBER, ONLY_TEXT
 from bucketload.schema.names import match_key
 
 Paths = tuple[tuple[str, ...], ...]
-"""Each is the keys that lead to a field."""
+"""Fields inside JSON. Each is given as the keys that lead to it."""
 
 STARTS_LIKE_JSON = re.compile(r'\s*"?\s*[{[]')
 MAX_DEPTH = 100
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep, the limit"
-TWICE = "it gives one key twice"
+DUPLICATE_KEY = "it gives one key twice"
 
 
-class Written(NamedTuple):
-    """An object or array that is text already."""
+class JsonText(NamedTuple):
+    """An object or array that is kept as JSON text, without being decoded."""
 
     text: str
 
@@ -49,7 +49,7 @@ def number_cells(text: pa.Array) -> Cells:
 
 
 def cells_of(values: list[Any], faults: dict[int, Fault]) -> Cells:
-    """From DECODER's values. Those that cannot be stored are added to `faults`."""
+    """Make cells of DECODER's values. Those that cannot be stored are added to `faults`."""
     kinds = set(map(type, values)) - {type(None)}
     try:
         if kinds == {bool}:
@@ -68,7 +68,7 @@ def cells_of(values: list[Any], faults: dict[int, Fault]) -> Cells:
             value = value.text
         try:
             texts.append(
-                None if value is None else (value if type(value) is str else written(value)).encode()
+                None if value is None else (value if type(value) is str else to_json(value)).encode()
             )
         except ValueError as error:
             halved = isinstance(error, UnicodeError)
@@ -77,19 +77,19 @@ def cells_of(values: list[Any], faults: dict[int, Fault]) -> Cells:
             )
             texts.append(None)
     numbers = NUMBER if kinds <= {bytes, NotFinite} else ONLY_TEXT
-    types = NESTED if kinds & {tuple, list, Written} else numbers
+    types = NESTED if kinds & {tuple, list, JsonText} else numbers
     strings = pa.array([type(value) is str for value in values])
     return Cells(pa.array(texts, pa.string()), types, untyped=False, strings=strings)
 
 
-def written(value: Any, depth: int = 0) -> str:
-    """One of DECODER's values as JSON. Raises ValueError if it could not be stored whole."""
+def to_json(value: Any, depth: int = 0) -> str:
+    """Write one of DECODER's values as JSON. Raises ValueError if it could not be stored whole."""
     kind = type(value)
     if kind is str:
         return encode_basestring(value)
     if kind is bytes:
         return str(value, "ascii")
-    if kind is Written:
+    if kind is JsonText:
         return str(value.text)
     if kind is NotFinite:
         raise ValueError(f"it holds {value.text}, which is not a JSON number")
@@ -98,29 +98,32 @@ def written(value: Any, depth: int = 0) -> str:
     if depth == MAX_DEPTH:
         raise ValueError(TOO_DEEP)
     if kind is list:
-        return f"[{','.join([written(item, depth + 1) for item in value])}]"
+        return f"[{','.join([to_json(item, depth + 1) for item in value])}]"
     if len(dict(value)) < len(value):
-        raise ValueError(TWICE)
-    return f"{{{','.join([f'{encode_basestring(key)}:{written(item, depth + 1)}' for key, item in value])}}}"
+        raise ValueError(DUPLICATE_KEY)
+    return f"{{{','.join([f'{encode_basestring(key)}:{to_json(item, depth + 1)}' for key, item in value])}}}"
 
 
-def without(value: Any, paths: Paths) -> Any:
-    """One of DECODER's values, less the fields at those paths. JSON that is wrapped in a string loses them too."""
+def drop_paths(value: Any, paths: Paths) -> Any:
+    """Return one of DECODER's values without the fields at those paths. JSON inside a string loses them too."""
     if paths and type(value) is list:
-        return [without(item, paths) for item in value]
+        return [drop_paths(item, paths) for item in value]
     if paths and type(value) is tuple:
         return tuple(
-            (key, without(member, below)) for key, member in value if all(below := under(key, paths))
+            (key, drop_paths(member, below)) for key, member in value if all(below := paths_under(key, paths))
         )
     if paths and type(value) is str and STARTS_LIKE_JSON.match(value):
         whole = DECODER.decode(value)
-        return value if (rest := without(whole, paths)) == whole else written(rest)
+        return value if (rest := drop_paths(whole, paths)) == whole else to_json(rest)
     return value
 
 
 @lru_cache(maxsize=4096)
-def under(key: str, paths: Paths) -> Paths:
-    """What is left of each path that leads through the key, which may be several steps joined: `context.ip`."""
+def paths_under(key: str, paths: Paths) -> Paths:
+    """Return the rest of each path that leads through a key.
+
+    An empty rest means that the key itself is the field. A key may be several steps joined, as `context.ip` is.
+    """
     steps = key.split(".")
     own, above = match_key(key), {match_key(".".join(steps[:count])) for count in range(1, len(steps))}
     return tuple(

@@ -1,4 +1,4 @@
-"""A file's rows as Arrow decodes them. Each batch is a struct of the columns."""
+"""Decodes a file's rows with Arrow, within a memory limit. Each batch is a struct of the columns."""
 
 import os
 import shutil
@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from bucketload.formats.memory import release_memory
 from bucketload.formats.parquet import int96, nesting
 from bucketload.formats.parquet.footer import Footer
-from bucketload.formats.parquet.nesting import Part
+from bucketload.formats.parquet.nesting import ColumnPart
 from bucketload.formats.parquet.pages import chunk_start
 from bucketload.formats.parquet.plan import HUGE_PAGE_MEMORY, MEMORY, Band, Plan, Planner
 from bucketload.formats.parquet.sizes import BUFFER_BYTES
@@ -22,7 +22,9 @@ from bucketload.storage.scratch import Scratch, window
 _SPILL_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
 
-class Batches:
+class BatchReader:
+    """Reads each row group in the way that `Planner` chooses for it."""
+
     def __init__(self, stream: IO[bytes], footer: Footer) -> None:
         self._stream, self._footer = stream, footer
         self._decoder = _Decoder(stream, footer)
@@ -35,10 +37,17 @@ class Batches:
             for group in range(self._footer.metadata.num_row_groups if self.schema.names else 0):
                 plan = planner.plan(group, target_bytes)
                 yield from (
-                    self._band_by_band(plan) if plan.spilled else self._decoder.read(plan, plan.streamed)
+                    self._read_with_spilling(plan)
+                    if plan.spilled
+                    else self._decoder.read(plan, plan.streamed)
                 )
 
-    def _band_by_band(self, plan: Plan) -> Iterator[pa.StructArray]:
+    def _read_with_spilling(self, plan: Plan) -> Iterator[pa.StructArray]:
+        """Read a row group that does not fit in memory.
+
+        Each spilled band is decoded to the scratch disk in turn. The bands are then read back together and joined
+        into whole rows.
+        """
         with Scratch() as scratch:
             readers = []
             for band in plan.spilled:
@@ -54,11 +63,14 @@ class Batches:
                 readers.append(self._decoder.read(plan, plan.streamed))
             depths = [nesting.shared_depth(a.parts[-1], b.parts[0]) for a, b in pairwise(bands)]
             for first, *others in zip(*readers, strict=True):
-                yield nesting.merged(first, list(zip(others, depths, strict=True)))
+                yield nesting.join_parts(first, list(zip(others, depths, strict=True)))
 
     @contextmanager
     def _decoder_for(self, plan: Plan, band: Band) -> Iterator["_Decoder"]:
-        """Through a Python stream, Arrow holds one more copy of a page, so it reads huge ones from a real file."""
+        """Give a decoder for a band, which reads from a real file if the pages are huge.
+
+        Through a Python stream, Arrow would hold one more copy of each page.
+        """
         if len(band.parts) > 1 or band.memory <= HUGE_PAGE_MEMORY:
             yield self._decoder
             return
@@ -76,6 +88,8 @@ class Batches:
 
 
 class _Decoder:
+    """Decodes some columns of a row group. It reads INT96 timestamps twice, for the reason that `int96` gives."""
+
     def __init__(self, file: IO[bytes], footer: Footer) -> None:
         self._int96 = {index for index, leaf in enumerate(footer.leaves) if leaf.physical_type == "INT96"}
         self._reader = _open(file, footer, "us")
@@ -86,7 +100,7 @@ class _Decoder:
         with MEMORY.using(band.memory):
             yield from self._read(plan, band.parts)
 
-    def _read(self, plan: Plan, parts: list[Part]) -> Iterator[pa.StructArray]:
+    def _read(self, plan: Plan, parts: list[ColumnPart]) -> Iterator[pa.StructArray]:
         def batches(reader: pq.ParquetReader, leaves: list[int]) -> Iterator[pa.StructArray]:
             for batch in reader.iter_batches(plan.batch_rows, [plan.group], leaves, use_threads=False):
                 yield batch.to_struct_array()
@@ -101,7 +115,7 @@ class _Decoder:
             values = dict(zip(leaves, nesting.leaves(rows), strict=True))
             for leaf, nanoseconds in zip(twice, nesting.leaves(again), strict=True):
                 if leaf in self._int96:
-                    values[leaf] = int96.packed(values[leaf], nanoseconds)
+                    values[leaf] = int96.pack(values[leaf], nanoseconds)
             yield nesting.with_leaves(rows, iter(values.values()))
 
 
@@ -119,23 +133,25 @@ def _open(file: IO[bytes], footer: Footer, int96_unit: str) -> pq.ParquetReader:
     return reader
 
 
-def _leaves(parts: list[Part]) -> list[int]:
+def _leaves(parts: list[ColumnPart]) -> list[int]:
     return [leaf for part in parts for leaf in part.leaves]
 
 
-def _spill(batches: Iterator[pa.StructArray], scratch: Scratch, tidy: bool) -> None:
+def _spill(batches: Iterator[pa.StructArray], scratch: Scratch, release_after_each: bool) -> None:
+    """Write batches to the scratch file, each compressed and preceded by its size."""
     for batch in map(pa.RecordBatch.from_struct_array, batches):
         packed = pa.BufferOutputStream()
         with pa.ipc.new_stream(packed, batch.schema, options=_SPILL_OPTIONS) as writer:
             writer.write_batch(batch)
         scratch.write(packed.tell().to_bytes(8))
         scratch.write(packed.getvalue())
-        if tidy:
+        if release_after_each:
             del batch, packed, writer
             release_memory()
 
 
 def _spilled(file: IO[bytes]) -> Iterator[pa.StructArray]:
+    """Read back the batches that `_spill` wrote."""
     while size := int.from_bytes(file.read(8)):
         reader = pa.ipc.open_stream(file.read(size), options=pa.ipc.IpcReadOptions(use_threads=False))
         yield reader.read_next_batch().to_struct_array()

@@ -1,4 +1,4 @@
-"""A file's footer: checked against the limits first, since Arrow parses it whole."""
+"""Reads a file's footer. It is checked against the limits first, because Arrow parses all of it into memory."""
 
 import io
 from collections.abc import Iterator
@@ -28,6 +28,8 @@ _CHILDREN, _LOGICAL_TYPE = 5, 10  # fields of SchemaElement
 
 @dataclass(frozen=True)
 class Footer:
+    """A file's parsed metadata."""
+
     metadata: pq.FileMetaData
     leaves: list[pq.ColumnSchema]
     """The fields that hold values. A nested column has one or more."""
@@ -36,19 +38,23 @@ class Footer:
     _reader: pq.ParquetReader
 
     def row_group(self, number: int) -> pq.RowGroupMetaData:
-        """PyArrow aborts the process when asked about a damaged column chunk. Reading no rows raises instead."""
+        """Return a row group's metadata, having checked it by reading no rows.
+
+        That raises if a column chunk is damaged, whereas asking PyArrow about such a chunk aborts the process.
+        """
         next(self._reader.iter_batches(0, [number], use_threads=False), None)
         return self.metadata.row_group(number)
 
     @property
     def memory(self) -> int:
+        """About how many bytes the parsed footer takes."""
         chunks: int = self.metadata.num_row_groups * len(self.leaves)
         return max(chunks * _PARSED_CHUNK_BYTES, int(self.metadata.serialized_size))
 
 
 def read_footer(stream: IO[bytes]) -> Footer:
     footer = _footer_bytes(stream)
-    elements, row_groups = _outline(footer)
+    elements, row_groups = _schema_and_group_count(footer)
     check_column_count(thrift.field(elements[0], _CHILDREN, 0))
     logical_types = list(_logical_types(iter(elements)))
     if (chunks := row_groups * len(logical_types)) > MAX_COLUMN_CHUNKS:
@@ -59,14 +65,14 @@ def read_footer(stream: IO[bytes]) -> Footer:
         )
     before, found, after = footer.rpartition(_as_key(_ARROW_SCHEMA))
     footer = b"".join([before, found and _as_key(STORED_SCHEMA), after])
-    metadata = pq.read_metadata(pa.BufferReader(whole_file(b"", footer)))
+    metadata = pq.read_metadata(pa.BufferReader(as_parquet_file(b"", footer)))
     reader = pq.ParquetReader()
     reader.open(stream, metadata=metadata, buffer_size=1, pre_buffer=False)
     # `metadata.schema` would make a cycle, which keeps the footer in memory until a collection.
     return Footer(metadata, list(pq.ParquetSchema(metadata)), logical_types, reader)
 
 
-def whole_file(pages: bytes, footer: bytes) -> bytes:
+def as_parquet_file(pages: bytes, footer: bytes) -> bytes:
     return b"".join([b"PAR1", pages, footer, len(footer).to_bytes(4, "little"), b"PAR1"])
 
 
@@ -87,8 +93,8 @@ def _footer_bytes(stream: IO[bytes]) -> bytes:
     return stream.read(size)
 
 
-def _outline(footer: bytes) -> tuple[list[thrift.Struct], int]:
-    """The schema's elements and the number of row groups, without reading on through the groups."""
+def _schema_and_group_count(footer: bytes) -> tuple[list[thrift.Struct], int]:
+    """Return the schema's elements and the number of row groups, without parsing the groups."""
     reader = thrift.Reader(footer)
     elements: list[thrift.Struct] = []
     for field, type in reader.fields():
@@ -109,7 +115,7 @@ def _outline(footer: bytes) -> tuple[list[thrift.Struct], int]:
 
 
 def _logical_types(elements: Iterator[thrift.Struct]) -> Iterator[tuple[int, ...]]:
-    """The schema is a tree, written depth first."""
+    """Yield the logical types of each leaf and the groups around it. The schema is a tree, written depth first."""
     if (element := next(elements, None)) is None:
         raise ValueError("its schema is cut short")
     own: tuple[int, ...] = tuple(thrift.field(element, _LOGICAL_TYPE, {}))
@@ -120,5 +126,5 @@ def _logical_types(elements: Iterator[thrift.Struct]) -> Iterator[tuple[int, ...
 
 
 def _as_key(name: bytes) -> bytes:
-    """A key of the footer's metadata, between the marks of two text fields."""
+    """Return the bytes of a key in the footer's metadata, between the marks that start it and its value."""
     return b"\x18" + thrift.encode(name) + b"\x18"

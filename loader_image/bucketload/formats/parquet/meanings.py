@@ -1,4 +1,7 @@
-"""What each leaf's values stand for, where Arrow's type does not say: from the schema, and from its writer's."""
+"""Works out what each leaf's values stand for, where Arrow's type does not say.
+
+It goes by the Parquet schema, and by the schema that Arrow, Spark or pandas left in the footer.
+"""
 
 import base64
 import json
@@ -17,7 +20,9 @@ from bucketload.formats.parquet.footer import STORED_SCHEMA, Footer
 from bucketload.formats.parquet.nesting import leaf_types
 
 
-class Sense(Enum):
+class ValueKind(Enum):
+    """What a leaf's values are. With AS_READ, Arrow's type says it all."""
+
     AS_READ = auto()
     INT96 = auto()
     INT96_IN_UTC = auto()
@@ -37,44 +42,46 @@ class Sense(Enum):
 
 
 class Meaning(NamedTuple):
-    sense: Sense = Sense.AS_READ
+    """How to interpret one leaf's values."""
+
+    kind: ValueKind = ValueKind.AS_READ
     unit: str = ""
-    """A duration's."""
+    """The unit of a duration."""
     calendar: OldCalendar | None = None
     has_infinity: bool = True
-    """Its greatest date or time stands for that."""
+    """Whether the greatest date or time stands for infinity."""
 
 
 _AS_READ = Meaning()
 _TIME, _VARIANT, _LAST_KNOWN_TYPE = 7, 16, 20  # in the specification's LogicalType
 _ANNOTATED = {
-    "ENUM": Sense.ENUM,
-    "INTERVAL": Sense.INTERVAL,
-    "JSON": Sense.JSON,
-    "BSON": Sense.BSON,
-    "GEOMETRY": Sense.GEOMETRY,
-    "GEOGRAPHY": Sense.GEOMETRY,
+    "ENUM": ValueKind.ENUM,
+    "INTERVAL": ValueKind.INTERVAL,
+    "JSON": ValueKind.JSON,
+    "BSON": ValueKind.BSON,
+    "GEOMETRY": ValueKind.GEOMETRY,
+    "GEOGRAPHY": ValueKind.GEOMETRY,
 }
 _EXTENSIONS = {
-    "arrow.bool8": Sense.BOOLEAN,
-    "arrow.json": Sense.JSON,
-    "arrow.uuid": Sense.UUID,
-    "pandas.period": Sense.PERIOD,
+    "arrow.bool8": ValueKind.BOOLEAN,
+    "arrow.json": ValueKind.JSON,
+    "arrow.uuid": ValueKind.UUID,
+    "pandas.period": ValueKind.PERIOD,
 }
 # A writer's own schema counts only where it fits the file's, as it may have been carried over from another.
 _STORED_AS = {
-    Sense.MONTHS: (pa.int32(),),
-    Sense.DURATION: (pa.int64(), pa.time64("us")),
-    Sense.BOOLEAN: (pa.int8(),),
-    Sense.JSON: (pa.string(),),
-    Sense.UUID: (pa.binary(16),),
-    Sense.VARIANT: (pa.binary(),),
-    Sense.PERIOD: (pa.int64(),),
+    ValueKind.MONTHS: (pa.int32(),),
+    ValueKind.DURATION: (pa.int64(), pa.time64("us")),
+    ValueKind.BOOLEAN: (pa.int8(),),
+    ValueKind.JSON: (pa.string(),),
+    ValueKind.UUID: (pa.binary(16),),
+    ValueKind.VARIANT: (pa.binary(),),
+    ValueKind.PERIOD: (pa.int64(),),
 }
 
 
 def meanings_of(footer: Footer, schema: pa.Schema) -> list[list[Meaning]]:
-    """For each column, those of its leaves."""
+    """Return the meanings of each column's leaves."""
     keys = footer.metadata.metadata or {}
     writer = footer.metadata.created_by or ""
     calendars = calendars_of(keys, writer)
@@ -90,15 +97,15 @@ def meanings_of(footer: Footer, schema: pa.Schema) -> list[list[Meaning]]:
         hints = from_writer.get(field.name, [])
         if len(hints) == len(own):
             for index, hint in enumerate(hints):
-                is_open = own[index].sense in (Sense.AS_READ, Sense.UTC_TIME)
-                if is_open and types[index] in _STORED_AS.get(hint.sense, ()):
+                is_undecided = own[index].kind in (ValueKind.AS_READ, ValueKind.UTC_TIME)
+                if is_undecided and types[index] in _STORED_AS.get(hint.kind, ()):
                     own[index] = hint
-                elif (own[index].sense, hint.sense) == (Sense.INT96, Sense.INT96_IN_UTC):
-                    own[index] = own[index]._replace(sense=hint.sense)
+                elif (own[index].kind, hint.kind) == (ValueKind.INT96, ValueKind.INT96_IN_UTC):
+                    own[index] = own[index]._replace(kind=hint.kind)
         elif (
-            Meaning(Sense.VARIANT) in hints and Meaning(Sense.VARIANT) not in own
+            Meaning(ValueKind.VARIANT) in hints and Meaning(ValueKind.VARIANT) not in own
         ):  # shredded into more leaves
-            own = [Meaning(Sense.VARIANT)] * len(own)
+            own = [Meaning(ValueKind.VARIANT)] * len(own)
         columns.append(own)
     return columns
 
@@ -111,11 +118,11 @@ def _from_schema(
     writer: str,
 ) -> Meaning:
     if _VARIANT in logical_types:
-        return Meaning(Sense.VARIANT)
+        return Meaning(ValueKind.VARIANT)
     if max(logical_types, default=0) > _LAST_KNOWN_TYPE:
-        return Meaning(Sense.UNKNOWN)
+        return Meaning(ValueKind.UNKNOWN)
     if leaf.physical_type == "INT96":
-        return Meaning(Sense.INT96, calendar=calendars.int96)
+        return Meaning(ValueKind.INT96, calendar=calendars.int96)
     if pa.types.is_date(type):
         return Meaning(calendar=calendars.dates)
     if pa.types.is_timestamp(type):  # In nanoseconds, pandas means the year 2262 by it.
@@ -123,12 +130,14 @@ def _from_schema(
         return Meaning(calendar=calendars.instants if type.tz else None, has_infinity=has_infinity)
     # Without a logical type a time is UTC by definition, but its writer had no way to say otherwise.
     if pa.types.is_time(type) and logical_types[:1] == (_TIME,) and "UTC=true" in str(leaf.logical_type):
-        return Meaning(Sense.UTC_TIME)
+        return Meaning(ValueKind.UTC_TIME)
     annotation = "INTERVAL" if leaf.converted_type == "INTERVAL" else leaf.logical_type.type
-    return Meaning(_ANNOTATED.get(annotation, Sense.AS_READ))
+    return Meaning(_ANNOTATED.get(annotation, ValueKind.AS_READ))
 
 
 def _from_arrow(keys: Mapping[bytes, bytes]) -> dict[str, list[Meaning]]:
+    """Return the meanings, by column, that the Arrow schema in the footer gives."""
+
     def leaves(field: pa.Field) -> Iterator[Meaning]:
         type, extension = field.type, (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
         if isinstance(type, pa.BaseExtensionType):
@@ -136,11 +145,11 @@ def _from_arrow(keys: Mapping[bytes, bytes]) -> dict[str, list[Meaning]]:
         if pa.types.is_dictionary(type):
             yield from leaves(pa.field("", type.value_type, metadata=field.metadata))
         elif pa.types.is_duration(type):
-            yield Meaning(Sense.DURATION, type.unit)
+            yield Meaning(ValueKind.DURATION, type.unit)
         elif pa.types.is_timestamp(type) and type.tz:
-            yield Meaning(Sense.INT96_IN_UTC)
+            yield Meaning(ValueKind.INT96_IN_UTC)
         elif not type.num_fields:
-            yield Meaning(_EXTENSIONS.get(extension, Sense.AS_READ))
+            yield Meaning(_EXTENSIONS.get(extension, ValueKind.AS_READ))
         for index in range(type.num_fields):
             yield from leaves(type.field(index))
 
@@ -151,7 +160,10 @@ def _from_arrow(keys: Mapping[bytes, bytes]) -> dict[str, list[Meaning]]:
 
 
 def _from_spark(keys: Mapping[bytes, bytes]) -> dict[str, list[Meaning]]:
-    """Spark stores intervals as plain numbers, and in version 4.0 a VARIANT as a plain struct."""
+    """Return the meanings, by column, that Spark's schema gives.
+
+    Spark stores intervals as plain numbers, and in version 4.0 a VARIANT as a plain struct.
+    """
 
     def leaves(type: Any) -> Iterator[Meaning]:
         match type:
@@ -163,13 +175,13 @@ def _from_spark(keys: Mapping[bytes, bytes]) -> dict[str, list[Meaning]]:
             case {"keyType": key, "valueType": value}:
                 yield from (*leaves(key), *leaves(value))
             case "timestamp":
-                yield Meaning(Sense.INT96_IN_UTC)
+                yield Meaning(ValueKind.INT96_IN_UTC)
             case "variant":
-                yield from [Meaning(Sense.VARIANT)] * 2
+                yield from [Meaning(ValueKind.VARIANT)] * 2
             case str() if type.startswith(("interval year", "interval month")):
-                yield Meaning(Sense.MONTHS)
+                yield Meaning(ValueKind.MONTHS)
             case str() if type.startswith("interval "):
-                yield Meaning(Sense.DURATION, "us")
+                yield Meaning(ValueKind.DURATION, "us")
             case _:
                 yield _AS_READ
 
@@ -179,12 +191,15 @@ def _from_spark(keys: Mapping[bytes, bytes]) -> dict[str, list[Meaning]]:
 
 
 def _from_pandas(keys: Mapping[bytes, bytes]) -> dict[str, list[Meaning]]:
-    """fastparquet leaves no other schema, and stores a duration as a time of day."""
+    """Return the meanings, by column, from pandas' metadata.
+
+    It is all that fastparquet leaves, and that writer stores a duration as a time of day.
+    """
     meanings = {}
-    for column in pandas.described(keys, "columns"):
+    for column in pandas.metadata_section(keys, "columns"):
         match column:
             case {"field_name": str(name), "pandas_type": "datetimetz"}:
-                meanings[name] = [Meaning(Sense.INT96_IN_UTC)]
+                meanings[name] = [Meaning(ValueKind.INT96_IN_UTC)]
             case {"field_name": str(name), "pandas_type": "timedelta64"}:
-                meanings[name] = [Meaning(Sense.DURATION, "us")]
+                meanings[name] = [Meaning(ValueKind.DURATION, "us")]
     return meanings

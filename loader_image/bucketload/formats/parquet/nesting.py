@@ -1,4 +1,4 @@
-"""Nested Arrow arrays, taken apart into Parquet's leaves and put together again."""
+"""Takes nested Arrow arrays apart into Parquet's leaves, and puts them together again."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from bucketload.formats.parquet.sizes import VALUE_BYTES
-from bucketload.schema.arrays import Numbers, mask, spans
+from bucketload.schema.arrays import Numbers, bytes_and_offsets, to_mask
 from bucketload.schema.render import as_list, is_nested, list_offsets
 
 _CHARACTERS_PER_BYTE = 3  # of a number or a time, at about its longest
 
 
-class Part(NamedTuple):
-    """The least that Arrow reads by itself: a leaf, or a whole map."""
+class ColumnPart(NamedTuple):
+    """The smallest part of a column that Arrow can read by itself: a leaf, or a whole map."""
 
     path: tuple[int, ...]
     """Its position in each struct on the way to it, starting with the row."""
@@ -27,7 +27,8 @@ def leaf_types(type: pa.DataType) -> list[pa.DataType]:
     return [leaf for index in range(type.num_fields) for leaf in leaf_types(type.field(index).type)]
 
 
-def parts(type: pa.DataType, path: tuple[int, ...] = (), start: int = 0) -> Iterator[Part]:
+def parts(type: pa.DataType, path: tuple[int, ...] = (), start: int = 0) -> Iterator[ColumnPart]:
+    """Yield the parts of a type, in order. `start` is the number of its first leaf."""
     if pa.types.is_struct(type):
         for position, field in enumerate(type):
             for part in parts(field.type, (*path, position), start):
@@ -36,7 +37,7 @@ def parts(type: pa.DataType, path: tuple[int, ...] = (), start: int = 0) -> Iter
     elif pa.types.is_list(type):
         yield from parts(type.value_type, path, start)
     else:
-        yield Part(path, range(start, start + len(leaf_types(type))))
+        yield ColumnPart(path, range(start, start + len(leaf_types(type))))
 
 
 def leaves(array: pa.Array) -> Iterator[pa.Array]:
@@ -50,7 +51,7 @@ def leaves(array: pa.Array) -> Iterator[pa.Array]:
 
 
 def leaf_rows(array: pa.Array, rows: Numbers) -> Iterator[Numbers]:
-    """For each leaf, the row that each of its values is in."""
+    """Yield, for each leaf, the row that each of its values is in."""
     if pa.types.is_struct(array.type):
         for field in array.flatten():
             yield from leaf_rows(field, rows)
@@ -62,6 +63,7 @@ def leaf_rows(array: pa.Array, rows: Numbers) -> Iterator[Numbers]:
 
 
 def with_leaves(array: pa.Array, new: Iterator[pa.Array]) -> pa.Array:
+    """Return the array with the same nesting, and with its leaves replaced by the `new` ones."""
     if not is_nested(array.type):
         return next(new)
     if pa.types.is_struct(array.type):
@@ -73,17 +75,22 @@ def with_leaves(array: pa.Array, new: Iterator[pa.Array]) -> pa.Array:
     return _list(lists, items)
 
 
-def shared_depth(left: Part, right: Part) -> int:
-    """How many fields, one inside the other, hold both parts."""
+def shared_depth(left: ColumnPart, right: ColumnPart) -> int:
+    """Count the nested fields that hold both parts."""
     return next(depth for depth, (a, b) in enumerate(zip(left.path, right.path, strict=False)) if a != b)
 
 
-def merged(first: pa.Array, others: list[tuple[pa.Array, int]]) -> pa.Array:
-    """The same rows, read a few parts at a time. Each later array has its shared depth with the one before."""
+def join_parts(first: pa.Array, others: list[tuple[pa.Array, int]]) -> pa.Array:
+    """Join arrays that hold different parts of the same rows.
+
+    Each of the `others` comes with its `shared_depth` with the array before it.
+    """
     if not others:
         return first
     if pa.types.is_list(first.type):
-        return _list(first, merged(first.flatten(), [(array.flatten(), depth) for array, depth in others]))
+        return _list(
+            first, join_parts(first.flatten(), [(array.flatten(), depth) for array, depth in others])
+        )
     names: list[str] = []
     fields: list[tuple[pa.Array, list[tuple[pa.Array, int]]]] = []
     for array, depth in [(first, 0), *others]:
@@ -92,11 +99,11 @@ def merged(first: pa.Array, others: list[tuple[pa.Array, int]]) -> pa.Array:
             fields[-1][1].append((own.pop(0), depth - 1))
         names += array.type.names[bool(depth) :]
         fields += [(field, []) for field in own]
-    return _struct(first, [merged(*field) for field in fields], names)
+    return _struct(first, [join_parts(*field) for field in fields], names)
 
 
 def row_sizes(rows: pa.StructArray) -> Numbers:
-    """What each row counts for against the limit: about its length as text."""
+    """Estimate each row's length as text, which is what counts against the limit for a row."""
     sizes: Numbers = np.zeros(len(rows), np.int64)
     for column in rows.flatten():
         sizes += _json_sizes(column) if is_nested(column.type) else _value_sizes(column)
@@ -105,7 +112,7 @@ def row_sizes(rows: pa.StructArray) -> Numbers:
 
 def _value_sizes(values: pa.Array) -> Numbers | int:
     if values.type in (pa.string(), pa.binary(), pa.json_()):
-        return np.diff(spans(values)[1]) + VALUE_BYTES
+        return np.diff(bytes_and_offsets(values)[1]) + VALUE_BYTES
     is_wide = pa.types.is_fixed_size_binary(values.type) or pa.types.is_decimal(values.type)
     return max(VALUE_BYTES, values.type.byte_width if is_wide else 0)
 
@@ -114,7 +121,7 @@ def _json_sizes(array: pa.Array) -> Numbers:
     kind, type = pa.types, array.type
     sizes: Numbers = np.zeros(len(array), np.int64)
     if kind.is_struct(type):
-        sizes[mask(array.is_valid())] = sum(len(name.encode()) + len('"":,') for name in type.names)
+        sizes[to_mask(array.is_valid())] = sum(len(name.encode()) + len('"":,') for name in type.names)
         for field in array.flatten():
             sizes += _json_sizes(field)
     elif is_nested(type):
@@ -135,8 +142,8 @@ def _json_sizes(array: pa.Array) -> Numbers:
 
 
 def _escape_sizes(text: pa.Array) -> Numbers | int:
-    """What JSON adds: a backslash for each quote and backslash, and five characters for each control."""
-    data, offsets = spans(text)
+    """Count what JSON adds to each text: one character for a quote or backslash, and five for a control character."""
+    data, offsets = bytes_and_offsets(text)
     added: Numbers | int = 0
     for escaped, characters in (((data == ord('"')) | (data == ord("\\")), 1), (data < 0x20, 5)):
         if escaped.any():

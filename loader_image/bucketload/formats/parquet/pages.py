@@ -1,4 +1,4 @@
-"""A column chunk's pages. The footer gives only their total size, but Arrow unpacks each one whole."""
+"""Reads a column chunk's pages, to size them. The footer gives only their total, but Arrow unpacks each one whole."""
 
 from collections.abc import Iterator
 from enum import IntEnum
@@ -28,17 +28,21 @@ class Encoding(IntEnum):
 
 
 class Page(NamedTuple):
+    """What a page's header says."""
+
     type: int
     start: int
     packed_size: int
     size: int
     values: int
-    """Nulls and empty lists included."""
+    """How many values it has, nulls and empty lists included."""
     encoding: int
     details: thrift.Struct
 
 
-class Contents(NamedTuple):
+class PageContents(NamedTuple):
+    """The three sections of a page, decompressed but still encoded."""
+
     repetition: memoryview
     """For each value, a level that is 0 if it starts a row."""
     definition: memoryview
@@ -47,6 +51,7 @@ class Contents(NamedTuple):
 
 
 def pages(stream: IO[bytes], chunk: pq.ColumnChunkMetaData) -> Iterator[Page]:
+    """Yield a column chunk's pages, reading only their headers."""
     position, left = chunk_start(chunk), chunk.num_values
     while left > 0:
         header, position = _header(stream, position)
@@ -68,7 +73,7 @@ def chunk_start(chunk: pq.ColumnChunkMetaData) -> int:
     return int(min(chunk.dictionary_page_offset or chunk.data_page_offset, chunk.data_page_offset))
 
 
-def contents(stream: IO[bytes], page: Page, leaf: pq.ColumnSchema, compression: str) -> Contents:
+def read_page(stream: IO[bytes], page: Page, leaf: pq.ColumnSchema, compression: str) -> PageContents:
     stream.seek(page.start)
     data = memoryview(stream.read(page.packed_size))
     if page.type == DATA_PAGE_V2:  # Its levels are not compressed.
@@ -79,11 +84,11 @@ def contents(stream: IO[bytes], page: Page, leaf: pq.ColumnSchema, compression: 
         ]
         values = data[reader.position :]
         if page.details.get(_V2_IS_COMPRESSED, True):
-            values = _unpacked(values, page.size - reader.position, compression)
-        return Contents(levels[0], levels[1], values)
-    data = _unpacked(data, page.size, compression)
+            values = _decompress(values, page.size - reader.position, compression)
+        return PageContents(levels[0], levels[1], values)
+    data = _decompress(data, page.size, compression)
     if page.type == DICTIONARY_PAGE:
-        return Contents(data[:0], data[:0], data)
+        return PageContents(data[:0], data[:0], data)
     reader = thrift.Reader(data)
     repetition = _levels(
         reader, page.values, leaf.max_repetition_level, page.details.get(_REPETITION_ENCODING)
@@ -91,7 +96,7 @@ def contents(stream: IO[bytes], page: Page, leaf: pq.ColumnSchema, compression: 
     definition = _levels(
         reader, page.values, leaf.max_definition_level, page.details.get(_DEFINITION_ENCODING)
     )
-    return Contents(repetition, definition, data[reader.position :])
+    return PageContents(repetition, definition, data[reader.position :])
 
 
 def _header(stream: IO[bytes], position: int) -> tuple[thrift.Struct, int]:
@@ -115,7 +120,7 @@ def _levels(reader: thrift.Reader, count: int, highest: int, encoding: int | Non
     return memoryview(reader.take(int.from_bytes(reader.take(4), "little")))
 
 
-def _unpacked(data: memoryview, size: int, compression: str) -> memoryview:
+def _decompress(data: memoryview, size: int, compression: str) -> memoryview:
     if compression == "UNCOMPRESSED" or not size:
         return data
     if compression == "UNKNOWN":  # PyArrow has no name for Hadoop's LZ4.
@@ -125,12 +130,15 @@ def _unpacked(data: memoryview, size: int, compression: str) -> memoryview:
 
 
 def _from_hadoop_lz4(data: memoryview, size: int) -> memoryview:
-    """Blocks that each start with their two sizes. Some writers put one bare block under the same name."""
+    """Decompress Hadoop's LZ4, whose blocks each start with their two sizes.
+
+    Some writers put one bare block under the same codec's name.
+    """
     reader, unpacked = thrift.Reader(data), bytearray()
     while reader.position < len(data):
         header = data[reader.position :][:8]
         block_size, packed_size = int.from_bytes(header[:4]), int.from_bytes(header[4:])
         if len(unpacked) + block_size > size or reader.position + 8 + packed_size > len(data):
-            return _unpacked(data, size, "LZ4")
-        unpacked += _unpacked(memoryview(reader.take(8 + packed_size))[8:], block_size, "LZ4")
+            return _decompress(data, size, "LZ4")
+        unpacked += _decompress(memoryview(reader.take(8 + packed_size))[8:], block_size, "LZ4")
     return memoryview(unpacked)

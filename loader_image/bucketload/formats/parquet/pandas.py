@@ -1,12 +1,12 @@
-"""What pandas puts in a footer, and nowhere else in the file."""
+"""Reads what pandas puts in a footer, and nowhere else in the file."""
 
 import json
 from collections.abc import Mapping
 from typing import Any
 
 
-def described(keys: Mapping[bytes, bytes], section: str) -> list[Any]:
-    """Its `columns` or its `index_columns`."""
+def metadata_section(keys: Mapping[bytes, bytes], section: str) -> list[Any]:
+    """Return the `columns` or the `index_columns` of pandas' metadata, or an empty list."""
     try:
         return list(json.loads(keys[b"pandas"])[section])
     except (KeyError, TypeError, ValueError):
@@ -14,9 +14,12 @@ def described(keys: Mapping[bytes, bytes], section: str) -> list[Any]:
 
 
 def range_indexes(keys: Mapping[bytes, bytes]) -> dict[str, range]:
-    """An index of evenly spaced ids is stored as only its start and step. One without a name is row numbers."""
+    """Return the named indexes that pandas stored as only a start, stop and step.
+
+    An unnamed one is just row numbers.
+    """
     ranges = {}
-    for index in described(keys, "index_columns"):
+    for index in metadata_section(keys, "index_columns"):
         match index:
             case {"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)} if step:
                 ranges[name] = range(start, stop, step)

@@ -1,4 +1,4 @@
-"""How to read a row group within a fixed amount of memory: how many rows at a time, and which columns together."""
+"""Plans how to read a row group in a fixed amount of memory: how many rows at a time, and which columns together."""
 
 import math
 from collections.abc import Iterator
@@ -15,25 +15,25 @@ from bucketload.errors.wording import quote
 from bucketload.formats.chunk import MAX_RECORD_BYTES, RECORD_LIMIT
 from bucketload.formats.memory import release_memory
 from bucketload.formats.parquet.footer import Footer
-from bucketload.formats.parquet.nesting import Part
-from bucketload.formats.parquet.sizes import BATCH_ROWS, VALUE_BYTES, ChunkSizes, value_bytes
+from bucketload.formats.parquet.nesting import ColumnPart
+from bucketload.formats.parquet.sizes import BATCH_ROWS, VALUE_BYTES, ColumnChunkSizes, value_bytes
 from bucketload.schema.arrays import Numbers
 
 MAX_PAGE_MEMORY = 210 << 20
-"""For the pages of one part, with the footer."""
+"""The most memory for the pages of one column part, together with the footer."""
 MAX_BATCH_BYTES = 32 << 20
 HUGE_PAGE_MEMORY = 100 << 20
-"""A part that needs more is read by itself."""
+"""A column part whose pages need more than this is read by itself."""
 
 _LEAST_BAND_MEMORY = 16 << 20
 _LEAST_WORKING_MEMORY = 48 << 20
 _SMALL_GROUP_BYTES = 1 << 20
-# Measured, from Arrow's arrays to the bytes of a COPY.
+# How many copies exist at once, from Arrow's arrays to the bytes of a COPY. Both were measured.
 _COPIES_OF_A_ROW, _COPIES_OF_A_CHUNK = 10, 6
 
 
-class Allowance:
-    """Memory that all of a process's readers share. It never makes one wait: with less, it uses the disk more."""
+class MemoryBudget:
+    """Memory that all of a process's readers share. No reader waits for it: with less, it uses the disk more."""
 
     def __init__(self, size: int) -> None:
         self.left, self._lock = size, RLock()
@@ -49,31 +49,35 @@ class Allowance:
                 self.left += size
 
 
-MEMORY = Allowance(240 << 20)
+MEMORY = MemoryBudget(240 << 20)
 
 
 class Band(NamedTuple):
-    """Neighbouring parts that are read together."""
+    """Neighbouring column parts that are read together, and the memory that their pages take."""
 
-    parts: list[Part]
+    parts: list[ColumnPart]
     memory: int
 
 
 class Plan(NamedTuple):
+    """How to read one row group."""
+
     group: int
     batch_rows: int
     spilled: list[Band]
-    """These are read one after another, and wait on disk."""
+    """The bands that are decoded first, one after another, and wait on the scratch disk."""
     streamed: Band
     """The remaining parts, whose pages stay open while the rows are used."""
 
 
 class Planner:
-    def __init__(self, stream: IO[bytes], footer: Footer, parts: list[Part]) -> None:
+    """Plans each row group of a file, and raises BadFile for one that cannot be read within the limits."""
+
+    def __init__(self, stream: IO[bytes], footer: Footer, parts: list[ColumnPart]) -> None:
         self._stream, self._footer, self._parts = stream, footer, parts
 
     def check_large_groups(self) -> None:
-        """So that a file is not read for minutes before it is refused."""
+        """Check the large row groups' pages first, so that a file is not read for minutes and then refused."""
         for number in range(self._footer.metadata.num_row_groups):
             if self._footer.metadata.row_group(number).total_byte_size > MAX_PAGE_MEMORY // 4:
                 self._page_memory(self._sizes(self._footer.row_group(number)))
@@ -103,7 +107,7 @@ class Planner:
         return Plan(number, int(BATCH_ROWS[len(batch_bytes) - 1]), spilled, streamed)
 
     def _is_small(self, group: pq.RowGroupMetaData) -> bool:
-        """By the footer alone, the whole group fits in a batch even if each text is as long as its chunk."""
+        """Whether the footer alone shows that the group fits in one batch, even if each text fills its chunk."""
         if group.total_byte_size > _SMALL_GROUP_BYTES:
             return False
         most = 0
@@ -113,13 +117,14 @@ class Planner:
             most += chunk.num_values * (value_bytes(leaf) + text_bytes)
         return most <= MAX_BATCH_BYTES
 
-    def _sizes(self, group: pq.RowGroupMetaData) -> list[ChunkSizes]:
+    def _sizes(self, group: pq.RowGroupMetaData) -> list[ColumnChunkSizes]:
         return [
-            ChunkSizes(self._stream, leaf, group.column(it)) for it, leaf in enumerate(self._footer.leaves)
+            ColumnChunkSizes(self._stream, leaf, group.column(it))
+            for it, leaf in enumerate(self._footer.leaves)
         ]
 
-    def _page_memory(self, sizes: list[ChunkSizes]) -> list[int]:
-        """For each part."""
+    def _page_memory(self, sizes: list[ColumnChunkSizes]) -> list[int]:
+        """Return the memory that each part's pages take. Raises BadFile if one is past the limit."""
         memory = []
         for part in self._parts:
             chunks = [sizes[leaf] for leaf in part.leaves]
@@ -135,7 +140,11 @@ class Planner:
         return memory
 
     def _bands(self, memory: list[int], room: int) -> tuple[list[Band], Band]:
-        """The last parts are streamed, as many as there is room for. A huge one counts as too large for any room."""
+        """Divide the parts into the spilled bands and the streamed one.
+
+        The last parts are streamed, as many as there is room for. A part with huge pages counts as too large for
+        any room.
+        """
         room = max(room, _LEAST_BAND_MEMORY)
         memory = [max(it, room + 1) if it > HUGE_PAGE_MEMORY else it for it in memory]
         first_streamed = int(np.count_nonzero(np.cumsum(memory[::-1]) > room))
@@ -148,22 +157,29 @@ class Planner:
         return spilled, Band(self._parts[first_streamed:], sum(memory[first_streamed:]))
 
 
-def _batch_bytes(sizes: list[ChunkSizes], wanted: int, room: int) -> Numbers:
-    """For BATCH_ROWS up to the wanted one. It looks into only as many chunks as it takes to show that it fits."""
+def _batch_bytes(sizes: list[ColumnChunkSizes], wanted: int, room: int) -> Numbers:
+    """Return the most bytes that a batch can take, for each of BATCH_ROWS up to index `wanted`.
+
+    It starts from rough bounds, and reads only as many column chunks as it takes to show that the batch fits.
+    """
     total: Numbers = np.sum([it.batch_bytes for it in sizes], axis=0)
     up_to_wanted = total[: wanted + 1]
-    for look_closer in (ChunkSizes.read_dictionary, ChunkSizes.read_levels, ChunkSizes.read_lengths):
+    for tighten in (
+        ColumnChunkSizes.read_dictionary,
+        ColumnChunkSizes.read_levels,
+        ColumnChunkSizes.read_lengths,
+    ):
         for chunk in sorted(sizes, key=lambda it: -it.batch_bytes[wanted]):
             if total[wanted] <= MAX_BATCH_BYTES and _working_memory(up_to_wanted) <= room:
                 return up_to_wanted
             total -= chunk.batch_bytes
-            look_closer(chunk)
+            tighten(chunk)
             total += chunk.batch_bytes
     return up_to_wanted
 
 
 def _working_memory(batch_bytes: Numbers) -> int:
-    """What the largest row and the largest batch take on their way to the warehouse."""
+    """Return the memory that the largest row and the largest batch take on their way to the warehouse."""
     return int(_COPIES_OF_A_ROW * min(batch_bytes[0], MAX_RECORD_BYTES) + 2 * batch_bytes[-1])
 
 

@@ -1,4 +1,4 @@
-"""The memory that reading a column chunk takes, found before Arrow reads it.
+"""Works out the memory that reading a column chunk takes, before Arrow reads it.
 
 A few bytes can stand for a long value repeated, or for a very long list, so a file's size says little.
 """
@@ -15,7 +15,7 @@ from bucketload.errors.causes import Kind
 from bucketload.errors.wording import quote
 from bucketload.formats.chunk import MAX_RECORD_BYTES, RECORD_LIMIT
 from bucketload.formats.parquet import encodings
-from bucketload.formats.parquet.pages import DICTIONARY_PAGE, Contents, Encoding, Page, contents, pages
+from bucketload.formats.parquet.pages import DICTIONARY_PAGE, Encoding, Page, PageContents, pages, read_page
 from bucketload.schema.arrays import Mask, Numbers
 
 BATCH_ROWS = 2 ** np.arange(16)
@@ -29,12 +29,12 @@ _DELTAS = (Encoding.DELTA_LENGTH_BYTE_ARRAY, Encoding.DELTA_BYTE_ARRAY)
 
 
 def value_bytes(leaf: pq.ColumnSchema) -> int:
-    """What each value takes, even a null, besides its text."""
+    """Return the bytes that each value takes, even a null, besides its text."""
     return max(VALUE_BYTES, int(leaf.length) if leaf.physical_type == "FIXED_LEN_BYTE_ARRAY" else 0)
 
 
-class ChunkSizes:
-    """One leaf of one row group. Its pages' headers are read at once, and their contents only on demand."""
+class ColumnChunkSizes:
+    """Bounds the memory for one leaf of one row group. It reads page headers at once, and contents only on demand."""
 
     def __init__(self, stream: IO[bytes], leaf: pq.ColumnSchema, chunk: pq.ColumnChunkMetaData) -> None:
         self._stream, self.leaf, self.chunk = stream, leaf, chunk
@@ -48,31 +48,31 @@ class ChunkSizes:
         # Only its levels show how a list's values fall into rows, so any row might have them all.
         most = np.full(len(BATCH_ROWS), self._values, float)
         self._batch_values = most if leaf.max_repetition_level else np.minimum(most, BATCH_ROWS)
-        self.batch_bytes = self._bound()
+        self.batch_bytes = self._upper_bound()
         """For each of BATCH_ROWS, the most that a batch of that many rows decodes to."""
 
     @property
     def memory(self) -> int:
-        """While the chunk is open, Arrow holds a page both packed and unpacked, and the dictionary."""
+        """The bytes that Arrow holds while the chunk is open: a page, both packed and unpacked, and the dictionary."""
         memory = _READER_BYTES + min(BUFFER_BYTES, self._largest_page) + 2 * self._largest_page
         if self._dictionary:
             memory += self._dictionary.size + self._dictionary.values * _ENTRY_BYTES * self._is_text
         return memory
 
     def read_dictionary(self) -> None:
-        """Tightens `batch_bytes`, for the price of one page."""
+        """Tighten `batch_bytes` by finding the dictionary's longest entry, which takes reading one page."""
         if self._longest_entry:
             self._longest_entry = int(self._entry_lengths().max(initial=0))
-            self.batch_bytes = self._bound()
+            self.batch_bytes = self._upper_bound()
 
     def read_levels(self) -> None:
-        """Tightens `batch_bytes` by the lengths of the lists."""
+        """Tighten `batch_bytes` by reading the lengths of the lists."""
         if self.leaf.max_repetition_level:
             self._batch_values = self._largest_batches(self._blocks(None)) / value_bytes(self.leaf)
-            self.batch_bytes = self._bound()
+            self.batch_bytes = self._upper_bound()
 
     def read_lengths(self) -> None:
-        """Makes `batch_bytes` exact."""
+        """Make `batch_bytes` exact by reading the length of every text."""
         if self._is_text:
             self.batch_bytes = self._largest_batches(self._blocks(self._entry_lengths()))
 
@@ -92,7 +92,7 @@ class ChunkSizes:
             self._largest_text_page = max(self._largest_text_page, page.size)
             self._widest_average = max(self._widest_average, page.size // max(page.values, 1) + 1)
 
-    def _bound(self) -> Numbers:
+    def _upper_bound(self) -> Numbers:
         values = self._batch_values
         # A batch has whole pages, and a part of one more at either end.
         stored = values * self._widest_average + np.minimum(values, 2) * self._largest_text_page
@@ -106,11 +106,11 @@ class ChunkSizes:
         data = self._contents(self._dictionary).values
         return np.concatenate([*encodings.lengths(data, self._dictionary.values, Encoding.PLAIN)])
 
-    def _contents(self, page: Page) -> Contents:
-        return contents(self._stream, page, self.leaf, self.chunk.compression)
+    def _contents(self, page: Page) -> PageContents:
+        return read_page(self._stream, page, self.leaf, self.chunk.compression)
 
     def _blocks(self, entry_lengths: Numbers | None) -> Iterator[tuple[Numbers, Numbers]]:
-        """For each block of values, their sizes and the positions of those that start a row.
+        """Yield, for each block of values, their sizes and the positions of those that start a row.
 
         The sizes leave out the text, unless the lengths of the dictionary's entries are given.
         """
@@ -125,8 +125,11 @@ class ChunkSizes:
         for levels, lengths in zip(repetition, text, strict=False):
             yield np.full(len(levels), value_bytes(self.leaf)) + lengths, np.flatnonzero(levels == 0)
 
-    def _text_lengths(self, page: Page, parts: Contents, entry_lengths: Numbers) -> Iterator[Numbers]:
-        """In the same blocks as the levels. A page stores no length for a null."""
+    def _text_lengths(self, page: Page, parts: PageContents, entry_lengths: Numbers) -> Iterator[Numbers]:
+        """Yield each value's length, in the same blocks as the levels.
+
+        A null gets 0, as a page stores no length for it.
+        """
 
         def presence() -> Iterator[Mask]:
             highest = self.leaf.max_definition_level
@@ -135,7 +138,7 @@ class ChunkSizes:
         count = int(sum(map(np.count_nonzero, presence())))
         stored: Iterator[Numbers] = iter(())
         if count and page.encoding in _INDEXED:
-            stored = encodings.looked_up(parts.values, count, entry_lengths)
+            stored = encodings.look_up(parts.values, count, entry_lengths)
         elif count:
             stored = encodings.lengths(parts.values, count, page.encoding)
         waiting: Numbers = np.zeros(0, np.int32)
@@ -147,6 +150,7 @@ class ChunkSizes:
             yield lengths
 
     def _largest_batches(self, blocks: Iterable[tuple[Numbers, Numbers]]) -> Numbers:
+        """Return the size of the largest batch, for each of BATCH_ROWS. Raises BadFile if a row is too long."""
         largest = np.zeros(len(BATCH_ROWS))
         opened_at = np.zeros(len(BATCH_ROWS))  # the bytes before the latest batch of each size
         total = rows = 0

@@ -11,7 +11,10 @@ _TRUE, _FALSE, _BYTE, _I16, _I32, _I64, _DOUBLE, _BINARY, _LIST, _SET, _MAP, _ST
 
 
 class Reader:
-    """Raises EOFError where the data ends too soon, and ValueError where it is not Thrift."""
+    """Decodes Thrift values from bytes.
+
+    Raises EOFError where the data ends too soon, and ValueError where it is not Thrift.
+    """
 
     def __init__(self, data: bytes | memoryview, position: int = 0) -> None:
         self._data, self.position = data, position
@@ -25,8 +28,8 @@ class Reader:
     def byte(self) -> int:
         try:
             byte = self._data[self.position]
-        except IndexError:
-            raise EOFError("it is cut short") from None
+        except IndexError as error:
+            raise EOFError("it is cut short") from error
         self.position += 1
         return byte
 
@@ -39,14 +42,14 @@ class Reader:
         return number | byte << shift
 
     def fields(self) -> Iterator[tuple[int, int]]:
-        """The number and type of each field of a struct. The caller reads its value."""
+        """Yield the number and type of each field of a struct. The caller must read each one's value."""
         number = 0
         while header := self.byte():
             number = number + (header >> 4) if header >> 4 else self.value(_I16)
             yield number, header & 0x0F
 
     def list_header(self) -> tuple[int, int]:
-        """The count and type of the items that follow."""
+        """Read the count and type of a list's items."""
         count, type = divmod(self.byte(), 16)
         return self.varint() if count == 15 else count, type
 
@@ -70,7 +73,7 @@ class Reader:
 
 
 def field(struct: Struct, number: int, default: Value) -> Value:
-    """An optional field, which must have its default's type."""
+    """Return an optional field. Raises ValueError unless it has the type of its default."""
     value: Value = struct.get(number, default)
     if type(value) is not type(default):
         raise ValueError("a field has the wrong type")
@@ -82,7 +85,10 @@ class Long(int):
 
 
 def encode(value: Any) -> bytes:
-    """A list must have 1 to 14 items, and a struct's fields must be in order and at most 15 apart."""
+    """Encode an int, bytes, a list or a struct.
+
+    A list must have 1 to 14 items, and a struct's fields must be in order and at most 15 apart.
+    """
     if isinstance(value, int):
         return varint(value << 1)
     if isinstance(value, bytes):

@@ -9,6 +9,7 @@ from bucketload.errors.wording import plural, printable
 
 
 def moment(time: datetime) -> str:
+    """Write a time in full, in UTC."""
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
@@ -25,6 +26,7 @@ def number(value: int) -> str:
 
 
 def compact(value: float) -> str:
+    """Shorten a number, as in 1.2k or 35M."""
     for suffix in ("", "k", "M", "B"):
         if value < 999.5:
             return f"{value:.3g}{suffix}"
@@ -33,7 +35,7 @@ def compact(value: float) -> str:
 
 
 def prose(message: str) -> Markup:
-    """A message as text, with what it has in backticks set as code."""
+    """Escape a message for HTML, and set what it has in backticks as code."""
     parts = re.split(r"`([^`]+)`", printable(message))
     return Markup().join(Markup("<code>{}</code>").format(it) if n % 2 else it for n, it in enumerate(parts))
 

@@ -1,4 +1,4 @@
-"""A merge removes rows, so the columns that decide which must be beyond doubt."""
+"""Checks the columns that a merge goes by. A merge removes rows, so their values must be beyond doubt."""
 
 from collections.abc import Iterator, Mapping
 from decimal import Decimal, InvalidOperation
@@ -12,7 +12,7 @@ from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion
 from bucketload.errors.wording import quote
 from bucketload.formats.chunk import Chunk, Fault
-from bucketload.schema.arrays import Mask, mask
+from bucketload.schema.arrays import Mask, to_mask
 from bucketload.schema.cells import Cells
 from bucketload.schema.convert import convert
 from bucketload.schema.deletion_marks import typed_marks
@@ -20,22 +20,22 @@ from bucketload.schema.names import column_name
 from bucketload.schema.reading import FALSE_WORDS, TRUE_WORDS, Reading
 from bucketload.schema.render import as_text
 from bucketload.schema.types import FLOATS, NUMBERS, TEXTS, ColumnType
-from bucketload.validate.headers import declare
+from bucketload.validate.suggestions import suggest_for_column
 
 _ORDERED_TYPES = ("bigint", "numeric", "timestamp", "timestamptz", "time")
 
 
-def check_order(
+def check_order_by_types(
     source: Source, cells: Mapping[str, Cells], readings: Mapping[str, Reading], chunk: Chunk
 ) -> None:
-    """As text, 9 comes after 10."""
+    """Raise BadFile if an `order_by` column was inferred as text or JSON, because as text 9 comes after 10."""
     for name, column in cells.items():
         reading = readings.get(name)
         if not reading or reading.declared or reading.type.name not in ("text", "jsonb"):
             continue
         if column_name(name) in source.order_by and column_name(name) not in source.merge_key:
             fitting = (
-                declare(name, "to compare them as that", type=type)
+                suggest_for_column(name, "to compare them as that", type=type)
                 for type in _ORDERED_TYPES
                 if not len(
                     convert(column, Reading(ColumnType(type), declared=True), chunk.null_words).misfits
@@ -52,43 +52,54 @@ def check_order(
 
 
 def empty_keys(source: Source, values: Mapping[str, pa.Array]) -> Iterator[tuple[int, Fault]]:
-    """Where every cell is quoted, a missing key is `""`, and all such rows would become one."""
+    """Yield a fault for each row whose whole key is empty text.
+
+    Where every cell is quoted, a missing key is `""`, and all such rows would become one.
+    """
     keys = {name: column for name, column in values.items() if column_name(name) in source.merge_key}
     if keys and all(column.type == pa.string() for column in keys.values()):
-        is_empty = np.logical_and.reduce([mask(pc.equal(column, "")) for column in keys.values()])
+        is_empty = np.logical_and.reduce([to_mask(pc.equal(column, "")) for column in keys.values()])
         for index in np.flatnonzero(is_empty).tolist():
             yield index, Fault("it has no value, and one is required", Kind.VALUE, column=next(iter(keys)))
 
 
-def not_numbers(
+def nan_values(
     source: Source, values: Mapping[str, pa.Array], readings: Mapping[str, Reading]
 ) -> Iterator[tuple[int, Fault]]:
-    """NaN means that there is no value, but a warehouse may have it equal to itself and above every number."""
+    """Yield a fault for each NaN in a key or `order_by` column.
+
+    NaN means that there is no value, but a warehouse may treat it as equal to itself and above every number.
+    """
     for name, column in values.items():
         may_be_nan = readings[name].type.name in (*FLOATS, "numeric")
         if may_be_nan and column_name(name) in (*source.merge_key, *source.order_by):
             is_nan = pc.equal(pc.ascii_lower(column.cast(pa.string())), "nan")
-            for index in np.flatnonzero(mask(is_nan)).tolist():
+            for index in np.flatnonzero(to_mask(is_nan)).tolist():
                 yield index, Fault("it is NaN, which a merge cannot compare", Kind.MERGE_RULE, column=name)
 
 
 def bad_deletions(
     source: Source, values: Mapping[str, pa.Array], readings: Mapping[str, Reading], size: int
 ) -> Iterator[tuple[int, Fault]]:
-    """Without its place in the order, a deletion would lose to the row that it is meant to delete."""
+    """Yield a fault for each deletion without an `order_by` value. It would lose to the row that it should delete."""
     stored = {column_name(name): name for name in values}
     if not source.delete_when or not source.deletion_marks.keys() <= stored.keys():
         return
     deletes = np.ones(size, bool)
     for name, marks in source.deletion_marks.items():
-        deletes &= _is_marked(source, stored[name], values[stored[name]], readings[stored[name]], marks)
+        deletes &= _matches_delete_when(
+            source, stored[name], values[stored[name]], readings[stored[name]], marks
+        )
     for name in source.order_by:
-        absent = mask(values[stored[name]].is_null()) if name in stored else True
+        absent = to_mask(values[stored[name]].is_null()) if name in stored else True
         for index in np.flatnonzero(deletes & absent).tolist():
             yield index, Fault("it is a deletion, and has no `order_by` value", Kind.MERGE_RULE, column=name)
 
 
-def _is_marked(source: Source, name: str, values: pa.Array, reading: Reading, marks: list[str]) -> Mask:
+def _matches_delete_when(
+    source: Source, name: str, values: pa.Array, reading: Reading, marks: list[str]
+) -> Mask:
+    """Return which of a column's values are among its `delete_when` values."""
     if values.null_count == len(values):
         return np.zeros(len(values), bool)
     type = reading.type
@@ -97,7 +108,11 @@ def _is_marked(source: Source, name: str, values: pa.Array, reading: Reading, ma
             f"`delete_when` looks for {quote(marks[0])} in the column {name}, which as {type} cannot hold it"
         )
         raise BadFile(
-            Kind.MERGE_RULE, problem, declare(name, type="text"), remedy="Or correct it", column=name
+            Kind.MERGE_RULE,
+            problem,
+            suggest_for_column(name, type="text"),
+            remedy="Or correct it",
+            column=name,
         )
     text = as_text(values)
     cells: list[str] = text.unique().drop_null().to_pylist()
@@ -109,15 +124,20 @@ def _is_marked(source: Source, name: str, values: pa.Array, reading: Reading, ma
         not source.declared(name).type or not set(marks).isdisjoint(("true", "false"))
     ):
         _check_no_near_miss(source, name, [cell for cell in cells if cell not in matching], marks)
-    return mask(pc.is_in(text, pa.array(matching, pa.string())))
+    return to_mask(pc.is_in(text, pa.array(matching, pa.string())))
 
 
 def _check_no_near_miss(source: Source, name: str, cells: list[str], marks: list[str]) -> None:
-    """Such as `d` for `D`, or `Y` where Helm has made `true` of an unquoted Y."""
+    """Raise BadFile if a cell almost matches `delete_when`.
+
+    Examples are `d` for `D`, and `Y` where Helm has made `true` of an unquoted Y.
+    """
     if near := [cell for cell in cells if any(_is_like(cell, mark) for mark in marks)][:5]:
         key = next(key for key in source.delete_when if column_name(key) == column_name(name))
         exact = (
-            [] if source.declared(name).type else [declare(name, "if only the exact value does", type="text")]
+            []
+            if source.declared(name).type
+            else [suggest_for_column(name, "if only the exact value does", type="text")]
         )
         raise BadFile(
             Kind.MERGE_RULE,

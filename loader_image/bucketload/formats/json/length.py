@@ -1,4 +1,4 @@
-"""How long a JSON object or array is, found without parsing it."""
+"""Measures a JSON object or array without parsing it."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ _STEPS = np.array([(byte in b"{[") - (byte in b"}]") for byte in range(256)], np
 
 
 def is_longer(pieces: Iterable[str], limit: int) -> bool:
-    """The first piece starts with the opening bracket. It takes no more pieces than it needs."""
+    """Whether the object or array that the first piece opens is over `limit` bytes. It reads no more than it needs."""
     size = depth = quotes = 0
     unpaired = b""
     for piece in pieces:

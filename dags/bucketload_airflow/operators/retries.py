@@ -7,8 +7,13 @@ from bucketload_airflow.operators import BatchRef
 from bucketload_airflow.settings.connections import Connections
 
 
-def use_present_settings(batch: BatchRef, source: Source, connections: Connections, context: Context) -> None:
-    """A person who clears the task has often just fixed the source, and the ledger has it as it was planned."""
+def update_batch_on_retry(
+    batch: BatchRef, source: Source, connections: Connections, context: Context
+) -> None:
+    """On any try but the first, give the batch the source's present settings.
+
+    The ledger has them as they were at planning, and a person who clears the task has often just fixed them.
+    """
     if context["ti"].try_number > 1:
         from bucketload.pipeline.plan import update_batch
 

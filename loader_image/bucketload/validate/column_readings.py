@@ -1,4 +1,4 @@
-"""How each of a file's columns is read, which may change as more of the file is seen."""
+"""Keeps track of how each of a file's columns is read, which may change as more of the file is seen."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -8,23 +8,24 @@ import pyarrow.compute as pc
 
 from bucketload.errors import BadFile
 from bucketload.formats.chunk import Chunk
-from bucketload.schema.arrays import mask, spans
+from bucketload.schema.arrays import bytes_and_offsets, to_mask
 from bucketload.schema.cells import Cells
-from bucketload.schema.convert import Converted, convert, present
+from bucketload.schema.convert import Converted, convert, trim_and_null
 from bucketload.schema.date_formats import puts_day_first
 from bucketload.schema.names import column_name
 from bucketload.schema.reading import COMMA, UNKNOWN, Reading, Spelling
-from bucketload.schema.spellings import rival_spellings
+from bucketload.schema.spelling_proof import spelling_options
 from bucketload.schema.table import TableColumn
 from bucketload.schema.types import BIGINT, NUMBERS, NUMERIC, TEXT, ColumnType
 from bucketload.validate.headers import HeaderMatcher
 from bucketload.validate.rules import Rules
-from bucketload.validate.survey import Survey, spelling_is_open
+from bucketload.validate.survey import Survey, spelling_is_undeclared
 
 
-class Readings:
-    """They start as the table's, with new columns' types guessed from the first chunk that has them.
+class ColumnReadings:
+    """The reading of each column of one file.
 
+    They start as the table's, with new columns' types guessed from the first chunk that has them.
     Where a guess is unsafe or proves wrong, the whole file must be surveyed, and then read again.
     """
 
@@ -38,13 +39,14 @@ class Readings:
         self.notes: dict[str, str] = {}
 
     def survey(self, chunks: Iterator[Chunk], matcher: HeaderMatcher) -> None:
+        """Go through the whole file, and replace the guesses with the types and spellings that it shows."""
         survey = Survey(self._source, self._table, self._sample, self._known)
         survey.add_all(chunks, matcher)
         self.by_name, self.notes = survey.readings(), survey.notes
         self._guessed, self._is_surveyed = set(), True
 
     def guess_new_columns(self, chunk: Chunk, columns: Mapping[str, Cells]) -> bool:
-        """Find a reading for each new column that has something to go by. False if it takes a survey."""
+        """Guess a reading for each new column that has values or a stated type. Returns False if a survey is needed."""
         if self._is_surveyed:
             return True
         if any(
@@ -65,20 +67,21 @@ class Readings:
         except BadFile:
             return False
         for name, cells in new.items():
-            values = present(cells.values, chunk.null_words) if cells.is_text else cells.values
+            values = trim_and_null(cells.values, chunk.null_words) if cells.is_text else cells.values
             is_plain = name in guessed and replace(guessed[name].spelling, seen_with="") in (
                 UNKNOWN,
                 Spelling("."),
             )
             if not is_plain or (values.null_count == chunk.size and not cells.stated_type):
                 return False
-            # A point that rests on the default must still stand beside the other columns.
+            # A decimal point was only assumed here. `_settle_decimal_mark` checks it against the other columns.
             self.by_name[name] = replace(guessed[name], spelling=UNKNOWN)
         self._guessed |= new.keys()
         self.notes |= survey.notes
         return True
 
     def reading(self, name: str, cells: Cells, chunk: Chunk) -> Reading:
+        """Return a column's reading, completed with the chunk's marks and the source's options."""
         reading = self.by_name[name]
         is_number = reading.type.name in NUMBERS
         is_key = column_name(name) in self._source.merge_key
@@ -91,28 +94,28 @@ class Readings:
         )
 
     def convert(self, name: str, cells: Cells, chunk: Chunk) -> Converted | None:
-        """None if it takes a survey. An inferred bigint widens here if it must."""
+        """Convert a column's cells, widening an inferred bigint if it must. Returns None if a survey is needed."""
         reading = self.reading(name, cells, chunk)
         try:
             converted = convert(cells, reading, chunk.null_words)
         except BadFile as error:
-            raise BadFile.of(*(it.within(f"column {name}") for it in error.causes)) from None
+            raise BadFile.of(*(it.within(f"column {name}") for it in error.causes)) from error
         if len(converted.misfits):
             if name in self._guessed:
                 return None
-            odd = cells.take(converted.misfits)
+            misfit_cells = cells.take(converted.misfits)
 
-            def explains(other: Reading) -> bool:
-                return len(convert(odd, other, chunk.null_words).misfits) < len(odd.values)
+            def fits_more(other: Reading) -> bool:
+                return len(convert(misfit_cells, other, chunk.null_words).misfits) < len(misfit_cells.values)
 
             widens = reading.type == BIGINT and not reading.declared
             widest = replace(reading, type=NUMERIC) if widens else reading
-            is_open = not self._is_surveyed and spelling_is_open(reading, cells, chunk.marks)
-            if widens and explains(widest):
+            is_open = not self._is_surveyed and spelling_is_undeclared(reading, cells, chunk.marks)
+            if widens and fits_more(widest):
                 self.by_name[name] = replace(self.by_name[name], type=NUMERIC)
                 return self.convert(name, cells, chunk)
             if is_open and any(
-                explains(replace(widest, spelling=it)) for it in rival_spellings(reading.type)
+                fits_more(replace(widest, spelling=it)) for it in spelling_options(reading.type)
             ):
                 return None
         has_marks = chunk.section == "csv" and reading.type.name in NUMBERS
@@ -121,32 +124,38 @@ class Readings:
         return converted
 
     def _settle_decimal_mark(self, name: str, cells: Cells, converted: Converted, chunk: Chunk) -> bool:
-        """Remember the declared mark, or the point that was assumed, for later files. False if it takes a survey."""
+        """Record the declared decimal mark, or the assumed point, for later files.
+
+        Returns False if a survey is needed.
+        """
         reading, declared = self.by_name[name], chunk.marks.decimal
         known = reading.spelling
         if declared and known.decimal != declared:
             self.by_name[name] = replace(reading, spelling=Spelling(declared, seen_with=chunk.separator))
         if declared or (known.decimal and (self._is_surveyed or chunk.separator in known.seen_with)):
             return True
-        data = spans(cells.values)[0]
+        data = bytes_and_offsets(cells.values)[0]
         if not np.any((data == ord(".")) | (data == ord(","))):
             return True
         if not (
-            mask(pc.match_substring_regex(cells.values, "[.,]")) & mask(converted.values.is_valid())
+            to_mask(pc.match_substring_regex(cells.values, "[.,]")) & to_mask(converted.values.is_valid())
         ).any():
             return True
-        if not self._is_surveyed and (known.decimal or chunk.separator == ";" or self._knows_of_commas(name)):
+        if not self._is_surveyed and (
+            known.decimal or chunk.separator == ";" or self._has_seen_decimal_commas(name)
+        ):
             return False
         self.by_name[name] = replace(reading, spelling=Spelling(".", seen_with=chunk.separator))
         return True
 
-    def _knows_of_commas(self, name: str) -> bool:
+    def _has_seen_decimal_commas(self, name: str) -> bool:
         elsewhere = self._table[name].other_spellings if name in self._table else ()
         spellings = [*(reading.spelling for reading in self._known.values()), *elsewhere]
         in_sample = any(COMMA in proof.proven for proof in self._sample.proofs(name))
         return in_sample or any(spelling.decimal == "," for spelling in spellings)
 
     def _from_table_and_source(self) -> Iterator[tuple[str, Reading]]:
+        """Yield the reading of each column whose type the table or the source already gives."""
         stored = {column_name(name) for name in self._table}
         for name in [*self._table, *(name for name in self._source.columns if name not in stored)]:
             declared, column = self._source.declared(name), self._table.get(name, TableColumn(None))
