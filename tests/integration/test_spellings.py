@@ -128,15 +128,15 @@ def test_of_two_loaders_that_find_opposite_spellings_only_one_commits(landing, m
     landing.put("us.csv", "d\n03/25/2031\n03/04/2031\n")
     landing.put("eu.csv", "d\n25/03/2031\n03/04/2031\n")
     first, second = landing.plan()
-    real_commit = commit.commit
+    real_commit = commit.commit_files
 
     def let_the_other_in(*arguments):
-        monkeypatch.setattr(commit, "commit", real_commit)
+        monkeypatch.setattr(commit, "commit_files", real_commit)
         with Ledger(landing.url) as landing.ledger:
             landing.load_batch(second)
         return real_commit(*arguments)
 
-    monkeypatch.setattr(commit, "commit", let_the_other_in)
+    monkeypatch.setattr(commit, "commit_files", let_the_other_in)
     assert landing.load_batch(first).held_files == 1
     assert len(landing.rows()) == 3
 

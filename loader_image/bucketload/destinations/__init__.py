@@ -15,14 +15,14 @@ if TYPE_CHECKING:
 
 
 def destination_of(target: "Target", ledger: "Ledger | Transaction") -> "Destination":
-    """Given a transaction, a destination in the ledger's own database does its work as part of it."""
+    """The target's destination. One in the ledger's own database works within the transaction, if it is given one."""
     from bucketload.destinations.postgres.destination import Postgres
 
     return Postgres(target, ledger)
 
 
 def capabilities_of(source: Source) -> Capabilities:
-    """It connects to nothing, so that a file can be previewed without a warehouse."""
+    """Those of the source's destination. It connects to nothing, so that `preview` needs no warehouse."""
     from bucketload.destinations.postgres import CAPABILITIES
 
     return CAPABILITIES

@@ -74,6 +74,7 @@ class MergeRule:
     """One row per key: the greatest by `order_by`, then by its file's time and URI, then by its place in the file.
 
     A deletion competes like any other row, and is remembered, so the order of loading never shows.
+    A stored row may be from any file, so the destination looks up the files' times and URIs in the ledger.
     """
 
     keys: Sequence[str]
@@ -153,7 +154,7 @@ class TableChanged:
 
 
 @dataclass(frozen=True)
-class Refusal:
+class TableRefused:
     """The table would not take the change, as when a row breaks a constraint."""
 
     causes: tuple[Cause, ...]
@@ -177,4 +178,4 @@ class HasDeletedKeys:
 
 
 UnmetCondition = NoRowInCommon | Outranked | HasDeletedKeys
-Outcome = Committed | TableChanged | Refusal | UnmetCondition
+Outcome = Committed | TableChanged | TableRefused | UnmetCondition

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Description:
+class TableDescription:
     columns: Table
     """In order and in logical types, without the lineage columns."""
     lineage: frozenset[str]
@@ -75,7 +75,7 @@ class Destination(Protocol):
     def check(self, source: Source) -> None:
         """Raise ConfigError if the warehouse cannot do what the source asks, as when a right is missing."""
 
-    def describe(self) -> Description: ...
+    def describe(self) -> TableDescription: ...
 
     def count_rows(self, at_most: int | None = None, loaded_only: bool = False) -> int:
         """0 if there is no table. `loaded_only` leaves out the rows that have no `_file_id`."""
@@ -90,7 +90,10 @@ class Destination(Protocol):
         """
 
     def commit(self, change: Change) -> Outcome:
-        """Make the whole change visible at once. Unless the outcome is `Committed`, nothing has changed."""
+        """Make the whole change visible at once. Unless the outcome is `Committed`, nothing has changed.
+
+        It is called within the ledger's transaction, and must commit or roll back with it.
+        """
 
     def reset(self, new_merge_key: bool) -> None:
         """The table has no loaded rows. Forget the keys that merges deleted, and any index on an old merge key."""

@@ -60,7 +60,7 @@ def record_headers(
         transaction.execute(statement, [target.id, names, [signs.get(name, "") for name in names]])
 
 
-def added_in_vain(transaction: Transaction, file_id: int) -> list[str]:
+def added_for_unloaded_file(transaction: Transaction, file_id: int) -> list[str]:
     """The columns that were added for a file which then did not load."""
     query = """
         select column_name from bucketload.schema_changes join bucketload.entries entry on entry.id = file_id

@@ -34,7 +34,7 @@ _DEFAULTS = {
 _REFUSED = re.compile(
     "password|authentication|does not exist|pg_hba|permission denied|no such (user|database)"
 )
-# Connection, rollback, resources, two for locks, operator intervention, system error, and two for a standby.
+# SQLSTATEs: connection, rollback, resources, lock, in use, shutdown, system error, read-only standby, idle timeout.
 _TRANSIENT_CODES = ("08", "40", "53", "55P03", "55006", "57", "58", "25006", "25P03")
 
 _BEGIN = """

@@ -8,7 +8,7 @@ from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 
 
-class Orphan(NamedTuple):
+class CopyOfReplacedFile(NamedTuple):
     """A copy that was kept out of the table, and whose original has since been replaced by a successor."""
 
     id: int
@@ -46,7 +46,7 @@ def loaded_copy(transaction: Transaction, entry_ids: Collection[int]) -> str | N
     return found.uri if found else None
 
 
-def orphans(transaction: Transaction, target: Target) -> list[Orphan]:
+def copies_of_replaced_files(transaction: Transaction, target: Target) -> list[CopyOfReplacedFile]:
     query = """
         select distinct on (copy.id) copy.id, original.id as original_id, successor.id as successor_id
         from bucketload.entries copy
@@ -58,4 +58,4 @@ def orphans(transaction: Transaction, target: Target) -> list[Orphan]:
                           where target_id = copy.target_id and sha256 = copy.sha256 and state = 'loaded' and rows > 0)
         order by copy.id, original.replaced_at desc
     """
-    return [Orphan(*row) for row in transaction.execute(query, [target.id])]
+    return [CopyOfReplacedFile(*row) for row in transaction.execute(query, [target.id])]

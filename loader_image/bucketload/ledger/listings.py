@@ -13,19 +13,19 @@ from bucketload.storage.keys import Selection
 from bucketload.storage.s3 import S3Object
 
 
-def unaccounted(
-    transaction: Transaction, target: Target, source: Source, listed: Sequence[S3Object], resends_count: bool
+def new_versions(
+    transaction: Transaction, target: Target, source: Source, listed: Sequence[S3Object], resend_is_new: bool
 ) -> list[S3Object]:
-    """The listed versions that the ledger does not have. With `resends_count`, a later time alone makes a new one."""
+    """The listed versions that the ledger does not have. With `resend_is_new`, a later time alone makes a new one."""
     query = "select uri, etag from bucketload.objects where target_id = %s and uri = any(%b)"
     latest = [it.uri for it in listed if not it.version_id]
     etags = dict(transaction.execute(query, [target.id, latest]).fetchall())
-    histories = _histories(transaction, target, [it.uri for it in listed if it.version_id])
-    times = _last_modified(transaction, target, latest) if resends_count else {}
+    known = _known_versions(transaction, target, [it.uri for it in listed if it.version_id])
+    times = _last_modified(transaction, target, latest) if resend_is_new else {}
 
     def is_known(it: S3Object) -> bool:
         if it.version_id:
-            return histories[it.uri].has(it)
+            return known[it.uri].has(it)
         if etags.get(it.uri) == it.etag:
             return it.modified <= times.get(it.uri, it.modified)
         return it.parts is not None and _has_only_lost_parts(transaction, target, source, it)
@@ -54,20 +54,20 @@ def _has_only_lost_parts(transaction: Transaction, target: Target, source: Sourc
     return set(folder.parts or ()) < {tuple(part) for part in earlier.parts if name + part[0] in selection}
 
 
-def _histories(transaction: Transaction, target: Target, uris: list[str]) -> dict[str, "_History"]:
+def _known_versions(transaction: Transaction, target: Target, uris: list[str]) -> dict[str, "_KnownVersions"]:
     query = """
         select uri, version_id, entry.etag, modified_at, state = 'loaded' or rows > 0 as was_loaded,
                state = 'replaced' and rows = 0 as was_passed_over
         from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id
         where object.target_id = %s and uri = any(%b) and state <> 'missing'
     """
-    histories: dict[str, _History] = defaultdict(_History)
+    known: dict[str, _KnownVersions] = defaultdict(_KnownVersions)
     for row in transaction.execute(query, [target.id, uris]) if uris else ():
-        histories[row.uri].add(row)
-    return histories
+        known[row.uri].add(row)
+    return known
 
 
-class _History:
+class _KnownVersions:
     """An object's entries. Those without a version id date from when only its latest version was listed."""
 
     def __init__(self) -> None:
@@ -92,7 +92,7 @@ class _History:
 
 
 def find_version_ids(transaction: Transaction, target: Target, listed: Sequence[S3Object]) -> None:
-    """For entries from before their source read every version, so that they can be read after an overwrite."""
+    """Give version ids to entries from before `keep_both` was set, so that they can be read after an overwrite."""
     lacking = """
         select entry.id, uri, entry.etag, modified_at
         from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id
@@ -112,7 +112,7 @@ def find_version_ids(transaction: Transaction, target: Target, listed: Sequence[
 
 
 def add(
-    transaction: Transaction, target: Target, source: Source, listed: Sequence[S3Object], resends_count: bool
+    transaction: Transaction, target: Target, source: Source, listed: Sequence[S3Object], resend_is_new: bool
 ) -> None:
     """Make a pending entry of each. One object's versions must be given oldest first."""
     uris = sorted({it.uri for it in listed})
@@ -122,8 +122,8 @@ def add(
     )
     lock = "select uri, id from bucketload.objects where target_id = %s and uri = any(%s) order by id for no key update"
     object_of = dict(transaction.execute(lock, [target.id, uris]).fetchall())
-    new = unaccounted(
-        transaction, target, source, listed, resends_count
+    new = new_versions(
+        transaction, target, source, listed, resend_is_new
     )  # Another planner may have been first.
     for folder in (it.uri for it in new if it.parts is not None):
         _close_entries_inside(transaction, target, folder)
@@ -146,13 +146,13 @@ def _close_entries_inside(transaction: Transaction, target: Target, folder: str)
     transaction.execute("update bucketload.objects set etag = null where id = any(%s)", [inside])
 
 
-def forget(transaction: Transaction, target: Target, uris: list[str]) -> None:
+def list_again(transaction: Transaction, target: Target, uris: list[str]) -> None:
     """Have the next listing find these objects new."""
     statement = "update bucketload.objects set etag = null where target_id = %s and uri = any(%s)"
     transaction.execute(statement, [target.id, uris])
 
 
-def forget_replaced(transaction: Transaction, target: Target) -> None:
+def list_replaced_again(transaction: Transaction, target: Target) -> None:
     """The same for the objects that another object has replaced, as a newer snapshot does an older one."""
     statement = """
         update bucketload.objects set etag = null where id in (

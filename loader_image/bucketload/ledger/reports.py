@@ -128,7 +128,9 @@ def concerns(transaction: Transaction, tables: Sequence[str]) -> list[Concern]:
         select table_name, source, count(*) as folders, min(uri) as uri
         from bucketload.entries entry join bucketload.targets target on target.id = entry.target_id
         join bucketload.objects object on object.id = object_id
-        where table_name = any(%s) and is_open and awaits_marker and message like 'waiting%%'
+        where table_name = any(%s) and is_open and awaits_marker
+          and exists (select from bucketload.runs  -- When it was last planned, its source still took such folders.
+                      where id = run_id and config ->> 'delivery' = 'folder' and starts_with(uri, config ->> 'path'))
           and least(seen_at, modified_at) < now() - %s
         group by table_name, source
     """

@@ -38,7 +38,7 @@ def every(transaction: Transaction) -> list[Target]:
 
 
 def lock_shared(transaction: Transaction, target: Target) -> None:
-    """For those who can write rows side by side. A table's lock is taken before any object's."""
+    """Keep out those who need the table to themselves. A table's lock is taken before any object's."""
     transaction.execute("select pg_advisory_xact_lock_shared(%s::int, %s::int)", [_LOCK_SPACE, target.id])
 
 

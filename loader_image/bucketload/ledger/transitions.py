@@ -169,7 +169,7 @@ def skip(transaction: Transaction, entry_ids: Collection[int], who: str) -> None
     transaction.execute(statement, [who, list(entry_ids)])
 
 
-def dismiss(transaction: Transaction, entry_id: int, why: str) -> None:
+def ignore_for_good(transaction: Transaction, entry_id: int, why: str) -> None:
     """Held, or ignored and open → ignored for good."""
     lock_objects_of(transaction, [entry_id])
     statement = """
@@ -220,7 +220,7 @@ def restore(transaction: Transaction, entry_ids: Collection[int], who: str) -> N
     transaction.execute(statement, [f"restored by {who}", list(entry_ids)])
 
 
-def lose_rows(transaction: Transaction, entry_ids: Collection[int], why: str) -> None:
+def mark_rows_lost(transaction: Transaction, entry_ids: Collection[int], why: str) -> None:
     """They stay loaded, with no rows. Without a hash, the same bytes can load again. The caller has locked them."""
     statement = """
         update bucketload.entries set rows_lost = true, rows = 0, sha256 = null, message = %s where id = any(%s)

@@ -32,10 +32,10 @@ class Newest(NamedTuple):
     was_skipped: bool
     """A person gave up on this version. To skip a reload is to give up only on that attempt."""
     is_passed_over: bool
-    """The table rightly has another version's rows: this one was undone by `restore`, or had none."""
+    """A reload leaves this version out, because it was undone by `restore` or was empty."""
 
 
-def replaced_by(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Replacement]:
+def to_replace(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Replacement]:
     """What these entries would replace. A folder also takes the place of whatever was loaded from inside it."""
     query = """
         select new.id as new_id, old.id, old.rows, old.sha256
@@ -56,12 +56,10 @@ def replaced_by(transaction: Transaction, source: Source, entry_ids: Collection[
 
 
 def that_would_replace_rows(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> set[int]:
-    return {it.new_id for it in replaced_by(transaction, source, entry_ids) if it.rows}
+    return {it.new_id for it in to_replace(transaction, source, entry_ids) if it.rows}
 
 
-def corrected_by(
-    transaction: Transaction, source: Source, entry_ids: Collection[int]
-) -> dict[int, list[int]]:
+def to_correct(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> dict[int, list[int]]:
     """For each entry, all the earlier ones that it corrects, whatever their state is now."""
     query = """
         select new.id as new_id, old.id as old_id
@@ -74,9 +72,7 @@ def corrected_by(
     return earlier
 
 
-def hashes_of_neighbours(
-    transaction: Transaction, entry_ids: Collection[int]
-) -> dict[int, list[bytes | None]]:
+def adjacent_hashes(transaction: Transaction, entry_ids: Collection[int]) -> dict[int, list[bytes | None]]:
     """For each entry, the hashes of the versions before and after it, by which a resend is known.
 
     There is a version after it if it was held, was sent again, and has then been retried.

@@ -22,10 +22,10 @@ from bucketload.storage.s3 import S3
 
 
 class AppendMode(Mode):
-    commits_side_by_side = True
+    commits_concurrently = True
     keeps_replaced_rows = True
 
-    def doubts(
+    def doubts_before_reading(
         self, waiting: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
     ) -> Doubts:
         return spark_parts.rewritten([entry for entry in waiting if not entry.forced], target, ledger, s3)
@@ -48,7 +48,7 @@ class AppendMode(Mode):
                 uris.append(file.entry.uri)
         return list(verdicts.values())
 
-    def effect(
+    def effect_of(
         self,
         transaction: Transaction,
         job: Job,
@@ -56,9 +56,9 @@ class AppendMode(Mode):
         table: Table,
         retypes: Sequence[Retype],
     ) -> Effect:
-        replaced = versions.replaced_by(transaction, job.source, [file.id for file in files])
+        replaced = versions.to_replace(transaction, job.source, [file.id for file in files])
         with_rows = [file for file in files if file.rows]
-        overlaps = [it for file in with_rows if (it := _proof_of_correction(file, replaced, job.source))]
+        overlaps = [it for file in with_rows if (it := _required_overlap(file, replaced, job.source))]
         change = (
             Append([file.staged for file in with_rows], replaced, overlaps, retypes) if with_rows else None
         )
@@ -77,7 +77,7 @@ class AppendMode(Mode):
         )
 
 
-def _proof_of_correction(file: Prepared, replaced: Sequence[Replacement], source: Source) -> Overlap | None:
+def _required_overlap(file: Prepared, replaced: Sequence[Replacement], source: Source) -> Overlap | None:
     """A new version must share a row with the old, because some senders reuse one name for each day's new rows."""
     if source.on_overwrite or file.entry.has_accepted(Kind.UNRELATED_VERSION):
         return None
@@ -91,7 +91,7 @@ def _proof_of_correction(file: Prepared, replaced: Sequence[Replacement], source
 
 
 def _duplicate(file: Prepared, original: str, source: Source) -> Verdict:
-    """It keeps its hash, so that it can load should the original ever be replaced."""
+    """The verdict on a copy of a loaded file. It keeps its hash, so that it can load if the original is replaced."""
     problem = f"it has the same bytes as {printable(original)}, which is loaded"
     if source.duplicates == "skip":
         return replace(ignored_for_now(file.entry, problem), sha256=file.sha256)

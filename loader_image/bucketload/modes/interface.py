@@ -1,4 +1,4 @@
-"""The questions that the pipeline asks a mode. Where there is an answer here, it is the usual one."""
+"""The questions that the pipeline asks a mode. A mode inherits the answers given here, as defaults."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,11 +32,11 @@ class Effect(NamedTuple):
 
 
 class Mode(Protocol):
-    commits_side_by_side: bool = False
+    commits_concurrently: bool = False
     """Otherwise loaders read their files side by side, and take turns to commit."""
     one_file_per_commit: bool = False
     """Each file is judged against the one before it, so one pod loads them all, in order."""
-    resends_count: bool = False
+    resend_is_new: bool = False
     """Whether the same bytes, sent again, are a new delivery."""
     keeps_replaced_rows: bool = False
     """Whether `restore` can bring an earlier version back."""
@@ -45,13 +45,13 @@ class Mode(Protocol):
         """Raise ConfigError if the source must not load into this table."""
         return
 
-    def doubts(
+    def doubts_before_reading(
         self, waiting: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
     ) -> Doubts:
         """The files to hold before they are read, because their names or times show that they may not stand alone."""
         return iter(())
 
-    def turns(self, pending: Sequence[Entry], source: Source) -> list[list[Entry]]:
+    def load_order(self, pending: Sequence[Entry], source: Source) -> list[list[Entry]]:
         """A batch's files in the order of loading: every object's first version, then the second ones, and so on."""
         seen: Counter[str] = Counter()
         turn_of = {}
@@ -74,7 +74,7 @@ class Mode(Protocol):
         )
         return [file.ignored_as_empty() if file.id in empty else file.loaded() for file in files]
 
-    def effect(
+    def effect_of(
         self,
         transaction: Transaction,
         job: Job,

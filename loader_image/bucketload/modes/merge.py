@@ -15,7 +15,7 @@ from bucketload.schema.table import Table
 
 
 class MergeMode(Mode):
-    def effect(
+    def effect_of(
         self,
         transaction: Transaction,
         job: Job,
@@ -24,7 +24,7 @@ class MergeMode(Mode):
         retypes: Sequence[Retype],
     ) -> Effect:
         source, file_ids = job.source, [file.id for file in files]
-        replaced = versions.replaced_by(transaction, source, file_ids)
+        replaced = versions.to_replace(transaction, source, file_ids)
         successors = {it.old_id: it.new_id for it in replaced}
         if not (staged := [file.staged for file in files if file.rows]):
             return Effect(None, successors)
@@ -38,7 +38,7 @@ class MergeMode(Mode):
                 name for name, it in table.items() if it.from_files and it.type and not it.unwritable
             ],
             # A wrong `order_by` value would otherwise outrank its own correction for good.
-            earlier_versions=versions.corrected_by(transaction, source, file_ids)
+            earlier_versions=versions.to_correct(transaction, source, file_ids)
             if replaced and source.order_by
             else {},
             may_overrule={

@@ -26,7 +26,7 @@ from bucketload.storage.s3 import S3
 
 class SnapshotMode(Mode):
     one_file_per_commit = True
-    resends_count = True
+    resend_is_new = True
 
     def check_table(self, transaction: Transaction, target: Target, source: Source) -> None:
         """No other source may have rows in it. One with the same path and globs is this source, renamed."""
@@ -38,14 +38,14 @@ class SnapshotMode(Mode):
                     f"{source.name} a `table` of its own. To rename a source, leave its `path` and globs as they are"
                 )
 
-    def doubts(
+    def doubts_before_reading(
         self, waiting: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
     ) -> Doubts:
         if waiting and not source.by_folder:
             held_parts = ledger.run(entries.held_for, target, Kind.PART_OF_A_DUMP)
             yield from dump_parts.doubts([entry for entry in waiting if not entry.forced], held_parts, source)
 
-    def turns(self, pending: Sequence[Entry], source: Source) -> list[list[Entry]]:
+    def load_order(self, pending: Sequence[Entry], source: Source) -> list[list[Entry]]:
         return [[entry] for entry in sorted(pending, key=lambda entry: _newness(entry, source))]
 
     def other_entries_to_lock(self, transaction: Transaction, target: Target) -> list[int]:
@@ -63,7 +63,7 @@ class SnapshotMode(Mode):
         cause = _too_small(file, present, source)
         return [held(file.entry, cause) if cause else file.loaded()]
 
-    def effect(
+    def effect_of(
         self,
         transaction: Transaction,
         job: Job,
@@ -79,7 +79,7 @@ class SnapshotMode(Mode):
             if it.state == State.LOADED or _newness(it, source) < _newness(file.entry, source)
         ]
         change = Overwrite(
-            file.id, [file.staged] if file.rows else [], _proof_of_whole_dump(file, others, source), retypes
+            file.id, [file.staged] if file.rows else [], _required_overlap(file, others, source), retypes
         )
         return Effect(change, {entry.id: file.id for entry in outdated})
 
@@ -122,7 +122,7 @@ def _too_small(file: Prepared, present: int, source: Source) -> Cause | None:
     return Cause(Kind.SMALL_SNAPSHOT, f"it {size}", (lower,), "If it is right this once, accept it")
 
 
-def _proof_of_whole_dump(file: Prepared, others: Sequence[Entry], source: Source) -> Overlap | None:
+def _required_overlap(file: Prepared, others: Sequence[Entry], source: Source) -> Overlap | None:
     """If the file and the delivery in the table may be two parts of one dump, they must have a row in common."""
     enough = 1 if dump_parts.part_number(file.entry) else ENOUGH_ROWS_TO_COMPARE
     for other in others if file.rows else ():
@@ -139,5 +139,5 @@ def _may_be_parts(entry: Entry, loaded: Entry, source: Source) -> bool:
 
 
 def _is_excluded(entry: Entry, source: Source) -> bool:
-    """If a stray file has become the table, excluding it must let the real deliveries in again."""
+    """Whether the source now excludes it. Excluding a stray file that became the table lets real deliveries in."""
     return Selection(source).excludes(entry.uri.removeprefix(source.path))

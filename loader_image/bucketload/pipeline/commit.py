@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bucketload.destinations import destination_of
-from bucketload.destinations.changes import Committed, Refusal, TableChanged
+from bucketload.destinations.changes import Committed, TableChanged, TableRefused
 from bucketload.ledger import (
     columns,
     locks,
@@ -46,9 +46,9 @@ class Decision:
     retyped: Table = field(default_factory=dict)
 
 
-def commit(
+def commit_files(
     transaction: Transaction, job: Job, files: Sequence[Prepared], verdicts: Sequence[Verdict]
-) -> list[Verdict] | TableChanged | Refusal:
+) -> list[Verdict] | TableChanged | TableRefused:
     """Load the files and record the other verdicts, as far as they are still pending. Gives what was recorded."""
     decision = decide(transaction, job, files, verdicts)
     if isinstance(decision, TableChanged):
@@ -57,21 +57,21 @@ def commit(
     outcome = destination_of(job.target, transaction).commit(change) if change else Committed({})
     if isinstance(outcome, Committed):
         return settle(transaction, job, decision, outcome)
-    if isinstance(outcome, TableChanged | Refusal):
+    if isinstance(outcome, TableChanged | TableRefused):
         return outcome
-    return Refusal((mode_of(job.source).explain(transaction, job, outcome),))
+    return TableRefused((mode_of(job.source).explain(transaction, job, outcome),))
 
 
 def decide(
-    transaction: Transaction, job: Job, files: Sequence[Prepared], known: Sequence[Verdict]
+    transaction: Transaction, job: Job, files: Sequence[Prepared], early_verdicts: Sequence[Verdict]
 ) -> Decision | TableChanged:
-    """It takes locks, and writes nothing. `known` are the verdicts on files that did not get as far as rows."""
+    """It takes locks, and writes nothing. `early_verdicts` are for the files that did not get as far as rows."""
     mode = mode_of(job.source)
-    claimed = _lock_and_claim(transaction, job, files, known)
+    claimed = _lock_and_claim(transaction, job, files, early_verdicts)
     files = [file for file in files if file.id in claimed]
-    neighbours = versions.hashes_of_neighbours(transaction, [file.id for file in files])
-    resent = {it.id: it.entry for it in files if is_resend(job, it.entry, it.sha256, neighbours[it.id])}
-    verdicts = [*(it for it in known if it.entry_id in claimed), *map(resend, resent.values())]
+    adjacent_hashes = versions.adjacent_hashes(transaction, [file.id for file in files])
+    resent = {it.id: it.entry for it in files if is_resend(job, it.entry, it.sha256, adjacent_hashes[it.id])}
+    verdicts = [*(it for it in early_verdicts if it.entry_id in claimed), *map(resend, resent.values())]
     if not (files := [file for file in files if file.id not in resent]):
         return Decision(verdicts)
 
@@ -93,7 +93,7 @@ def decide(
         return TableChanged()
     converted = {**table, **{name: replace(table[name], type=it.type) for name, it in retyped.items()}}
     retypes = schema_changes.retypes(transaction, job, table, retyped)
-    effect = mode.effect(transaction, job, accepted, converted, retypes)
+    effect = mode.effect_of(transaction, job, accepted, converted, retypes)
     return Decision(verdicts, files, loading, effect, table, retyped)
 
 
@@ -131,19 +131,19 @@ def settle(
     return verdicts
 
 
-def is_resend(job: Job, entry: Entry, sha256: bytes, neighbours: Sequence[bytes | None]) -> bool:
+def is_resend(job: Job, entry: Entry, sha256: bytes, adjacent_hashes: Sequence[bytes | None]) -> bool:
     """Whether the file only repeats the version before or after it, whose hashes are given."""
-    return sha256 in neighbours and not entry.forced and not mode_of(job.source).resends_count
+    return sha256 in adjacent_hashes and not entry.forced and not mode_of(job.source).resend_is_new
 
 
 def _lock_and_claim(
-    transaction: Transaction, job: Job, files: Sequence[Prepared], known: Sequence[Verdict]
+    transaction: Transaction, job: Job, files: Sequence[Prepared], early_verdicts: Sequence[Verdict]
 ) -> set[int]:
     mode = mode_of(job.source)
     changes_types = any(file.validated.retyped_columns(file.validated.table) for file in files)
     lock = (
-        targets.lock_shared if mode.commits_side_by_side and not changes_types else targets.lock_exclusively
+        targets.lock_shared if mode.commits_concurrently and not changes_types else targets.lock_exclusively
     )
     lock(transaction, job.target)
-    own = [*(file.id for file in files), *(verdict.entry_id for verdict in known)]
+    own = [*(file.id for file in files), *(verdict.entry_id for verdict in early_verdicts)]
     return locks.claim(transaction, [*own, *mode.other_entries_to_lock(transaction, job.target)], job.digest)

@@ -1,10 +1,10 @@
-"""A table's contract: the mode and keys that its rows were chosen by. It cannot change under them."""
+"""A table's contract: the mode and keys that its rows were chosen by. It is fixed while it has loaded rows."""
 
 from typing import Any
 
 from bucketload.config import Source
 from bucketload.destinations import destination_of
-from bucketload.destinations.changes import ApplyDeletions, Committed, Refusal
+from bucketload.destinations.changes import ApplyDeletions, Committed, TableRefused
 from bucketload.errors import ConfigError
 from bucketload.errors.wording import printable
 from bucketload.ledger import (
@@ -18,7 +18,7 @@ from bucketload.pipeline import tables
 
 # Ledgers of format 1 have these words of a source as the booleans that YAML 1.1 made of them.
 _AS_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
-_WAY_FORWARD = (
+_REMEDY = (
     "Change it back, or give the source a new `table`, or drop the table and run "
     "`bucketload reload SOURCE.yaml --all` to build it again from what S3 still has"
 )
@@ -58,7 +58,7 @@ def check(transaction: Transaction, target: Target, source: Source) -> None:
 
 def _cannot_change(target: Target, key: str, value: object) -> ConfigError:
     return ConfigError(
-        printable(f"{target.name} was loaded with `{key}: {value}`, which cannot change. {_WAY_FORWARD}")
+        printable(f"{target.name} was loaded with `{key}: {value}`, which cannot change. {_REMEDY}")
     )
 
 
@@ -96,7 +96,7 @@ def _correct_deletions(transaction: Transaction, target: Target, source: Source)
     outcome = destination_of(target, transaction).commit(
         ApplyDeletions(rule, only_if_none_yet=not only_adds_marks)
     )
-    if isinstance(outcome, Refusal):
+    if isinstance(outcome, TableRefused):
         raise ConfigError(
             f"the new `delete_when` cannot be applied to the rows of {target.name}, as a constraint or a trigger "
             "keeps one that it matches. Delete those rows yourself, or change it back"

@@ -71,12 +71,12 @@ def _files(source: Source, s3: S3, prefixes: Sequence[str]) -> Iterator[list[S3O
 
 
 def _enter(pages: Iterator[list[S3Object]], source: Source, target: Target, ledger: Ledger) -> str | None:
-    first, readable, resends_count = None, False, mode_of(source).resends_count
+    first, readable, resend_is_new = None, False, mode_of(source).resend_is_new
     for listed in pages:
         first = first or listed[0].uri.removeprefix(source.path)
         readable = readable or any(is_readable(it.uri, source) for it in listed)
         if source.keeps_versions:
             ledger.run(listings.find_version_ids, target, listed)
-        if new := ledger.run(listings.unaccounted, target, source, listed, resends_count):
-            ledger.run(listings.add, target, source, new, resends_count)
+        if new := ledger.run(listings.new_versions, target, source, listed, resend_is_new):
+            ledger.run(listings.add, target, source, new, resend_is_new)
     return None if readable else first

@@ -34,7 +34,7 @@ def reload_together(reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3) 
             files = _prepare_all(reloads, job, ledger, s3, shared)
             if not files or not all(ledger.run(schema_changes.add_columns, job, file) for file in files):
                 return False
-            outcome = ledger.run(commit.commit, job, files, [])
+            outcome = ledger.run(commit.commit_files, job, files, [])
     except (BadFile, FileGone):
         return False
     if isinstance(outcome, list):
@@ -55,13 +55,15 @@ def _prepare_all(
         while group := downloads.next():
             stack.callback(discard, group)
             ledger.run(attempts.begin, group, job.digest)
-            for entry, download in group.items():
-                file = prepare(entry, download.result(), rules, destination)
-                if isinstance(file, Verdict):
-                    return None
-                file.staged.spool.move_to(shared)
-                file.rejects.move_to(shared)
-                files.append(file)
+            try:
+                for entry, download in group.items():
+                    file = prepare(entry, download.result(), rules, destination)
+                    if isinstance(file, Verdict):
+                        return None
+                    file.staged.spool.move_to(shared)
+                    file.rejects.move_to(shared)
+                    files.append(file)
+            finally:  # An attempt that stayed counted would keep the next try from reloading them together.
+                ledger.run(attempts.undo, group, job.digest)
             discard(group)
-            ledger.run(attempts.undo, group, job.digest)
     return files

@@ -30,7 +30,7 @@ from bucketload.storage.s3 import S3
 log = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 4  # once among other files, then three times alone
-_KEEPS_KILLING = Cause(
+_REPEATED_CRASH = Cause(
     Kind.CRASH,
     f"the loader died {MAX_ATTEMPTS} times while reading it",
     remedy="Give the loader more memory, then retry it",
@@ -53,20 +53,22 @@ def load_batch(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = la
     if reload_together([entry for entry in pending if entry.forced], job, ledger, s3):
         pending = [entry for entry in pending if not entry.forced]
 
-    left: list[LeftPending] = []
-    for turn in mode_of(job.source).turns(pending, job.source):
-        left += workers.load(
+    left_pending: list[LeftPending] = []
+    for turn in mode_of(job.source).load_order(pending, job.source):
+        left_pending += workers.load(
             list(batching.in_groups([entry for entry in turn if not entry.attempts])), threads
         )
         # A loader died while it was reading these. Each is now read alone, so that the culprit takes no other along.
         suspects = sorted((entry for entry in turn if entry.attempts), key=lambda entry: entry.attempts)
-        if culprits := [held(entry, _KEEPS_KILLING) for entry in suspects if entry.attempts >= MAX_ATTEMPTS]:
-            ledger.run(commit.commit, job, [], culprits)
-        left += workers.load([[entry] for entry in suspects if entry.attempts < MAX_ATTEMPTS], threads=1)
-        if unreachable := [it.error for it in left if not it.is_denied]:
+        if culprits := [held(entry, _REPEATED_CRASH) for entry in suspects if entry.attempts >= MAX_ATTEMPTS]:
+            ledger.run(commit.commit_files, job, [], culprits)
+        left_pending += workers.load(
+            [[entry] for entry in suspects if entry.attempts < MAX_ATTEMPTS], threads=1
+        )
+        if unreachable := [it.error for it in left_pending if not it.is_denied]:
             raise unreachable[-1]
-    if left:
-        raise left[-1].error
+    if left_pending:
+        raise left_pending[-1].error
     return summarise_scope(job.source, ledger, Scope(batch_id=batch_id))
 
 
@@ -85,15 +87,15 @@ class _Workers:
         with ExitStack() as stack, ThreadPoolExecutor(threads, "load") as pool:
             others = [stack.enter_context(closing(Ledger(self._ledger.url))) for _ in range(threads - 1)]
             results = pool.map(lambda ledger: self._work(ledger, downloads), [self._ledger, *others])
-            return [it for left in results for it in left]
+            return [it for left_pending in results for it in left_pending]
 
     def _work(self, ledger: Ledger, downloads: Downloads[Entry]) -> list[LeftPending]:
-        worker, left = Worker(self._job, ledger, self._sampler), []
+        worker, left_pending = Worker(self._job, ledger, self._sampler), []
         try:
             while group := downloads.next():
-                left += worker.load(group)
+                left_pending += worker.load(group)
                 self._done += len(group)
                 self._on_progress(self._done)
         finally:
             downloads.stop()
-        return left
+        return left_pending

@@ -87,10 +87,12 @@ def update_batch(batch_id: int, source: Source, ledger: Ledger, s3: S3) -> None:
 def would_load(source: Source, ledger: Ledger, s3: S3) -> set[str]:
     """The URIs that a run would now try to load. It writes nothing."""
     target = ledger.run(targets.find, source.table)
-    waiting = _sort_by_name(ledger.run(entries.due_for_planning, target, source), source)[0] if target else []
-    uris, resends_count = {entry.uri for entry in waiting}, mode_of(source).resends_count
+    waiting = (
+        _split_loadable(ledger.run(entries.due_for_planning, target, source), source)[0] if target else []
+    )
+    uris, resend_is_new = {entry.uri for entry in waiting}, mode_of(source).resend_is_new
     for listed in listing(source, s3.for_source(source), [source.path]):
-        new = ledger.run(listings.unaccounted, target, source, listed, resends_count) if target else listed
+        new = ledger.run(listings.new_versions, target, source, listed, resend_is_new) if target else listed
         uris |= {it.uri for it in new if is_readable(it.uri, source) and not it.awaits_marker}
     return uris
 
@@ -101,13 +103,13 @@ def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
     If the original was only corrected, the copy would bring the mistake back.
     """
     replaced_rows = destination_of(target, transaction).replaced_rows
-    for copy in duplicates.orphans(transaction, target):
+    for copy in duplicates.copies_of_replaced_files(transaction, target):
         compared = [
             name for name, it in tables.current(transaction, target).items() if it.from_files and it.type
         ]
         if replaced_rows.overlap(copy.original_id, copy.successor_id, compared):
             why = f"it is a copy of file {copy.original_id}, which has since been corrected"
-            transitions.dismiss(transaction, copy.id, f"{why}. To load it anyway, reload it")
+            transitions.ignore_for_good(transaction, copy.id, f"{why}. To load it anyway, reload it")
         else:
             transitions.reopen(transaction, [copy.id])
 
@@ -116,14 +118,17 @@ def _to_load(
     due: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
 ) -> tuple[list[Entry], list[Verdict]]:
     """The entries that need a loader, and the verdicts on those that do not."""
-    waiting, verdicts = _sort_by_name(due, source)
-    found = [*_late_parts(waiting, source), *mode_of(source).doubts(waiting, source, target, ledger, s3)]
+    waiting, verdicts = _split_loadable(due, source)
+    found = [
+        *_late_parts(waiting, source),
+        *mode_of(source).doubts_before_reading(waiting, source, target, ledger, s3),
+    ]
     doubts = {entry: cause for entry, cause in found if not entry.has_accepted(cause.kind)}
     verdicts += [held(entry, cause) for entry, cause in doubts.items()]
     return [entry for entry in waiting if entry not in doubts], verdicts
 
 
-def _sort_by_name(due: Sequence[Entry], source: Source) -> tuple[list[Entry], list[Verdict]]:
+def _split_loadable(due: Sequence[Entry], source: Source) -> tuple[list[Entry], list[Verdict]]:
     """The entries that the source includes and can read, and the verdicts on its others."""
     selection = keys.Selection(source)
     waiting, verdicts = [], []

@@ -117,14 +117,14 @@ def _opened(location: str, source: Source) -> Iterator[IO[bytes]]:
         with Scratch() as copy:
             try:
                 S3().for_source(source).download(location, None, copy)
-            except FileGone:
-                raise ConfigError(f"there is no object {location}") from None
+            except FileGone as error:
+                raise ConfigError(f"there is no object {location}") from error
             yield copy
         return
     try:
         file = Path(location).open("rb")  # noqa: SIM115
     except OSError as error:
-        raise ConfigError(f"cannot read {location}: {error.strerror}") from None
+        raise ConfigError(f"cannot read {location}: {error.strerror}") from error
     with file:
         yield file
 

@@ -68,7 +68,7 @@ def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Ent
 
 
 def left_out(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
-    """The versions in S3 that a reload passes over, because the table rightly has another."""
+    """The versions in S3 that a reload leaves out, because they were undone by `restore` or were empty."""
     newest = [] if source.keeps_versions else _picked_newest(transaction, source, pick)
     return entries.with_ids(transaction, [it.id for it in newest if it.is_passed_over])
 
@@ -109,7 +109,7 @@ def _record_loss(transaction: Transaction, target: Target, why: str) -> list[Ent
         return []
     locks.lock_all_objects(transaction, target)
     lost = entries.with_rows(transaction, target)
-    transitions.lose_rows(transaction, [entry.id for entry in lost], why)
+    transitions.mark_rows_lost(transaction, [entry.id for entry in lost], why)
     destination_of(target, transaction).reset(new_merge_key=False)
     return lost
 
@@ -118,5 +118,5 @@ def _start_over(transaction: Transaction, target: Target, source: Source) -> Non
     """After such a loss, have later listings find the files that this reload does not cover."""
     if lost := _record_loss(transaction, target, "its rows were lost with the table"):
         of_other_sources = [entry.uri for entry in lost if not entry.uri.startswith(source.path)]
-        listings.forget(transaction, target, of_other_sources)
-        listings.forget_replaced(transaction, target)
+        listings.list_again(transaction, target, of_other_sources)
+        listings.list_replaced_again(transaction, target)

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from bucketload.config import Source
 from bucketload.destinations import destination_of
-from bucketload.destinations.changes import Refusal, Restore
+from bucketload.destinations.changes import Restore, TableRefused
 from bucketload.destinations.interface import ReplacedRows
 from bucketload.errors import Refused
 from bucketload.errors.causes import message_of
@@ -47,8 +47,8 @@ def restore(transaction: Transaction, source: Source, pick: Pick, who: str) -> l
 
     _check_no_row_doubles(transaction, target, source, picked)
     _check_nothing_dropped_returns(destination.replaced_rows, source, entry_ids)
-    replaced = versions.replaced_by(transaction, source, entry_ids)
-    if isinstance(outcome := destination.commit(Restore(entry_ids, replaced)), Refusal):
+    replaced = versions.to_replace(transaction, source, entry_ids)
+    if isinstance(outcome := destination.commit(Restore(entry_ids, replaced)), TableRefused):
         raise Refused(f"nothing was restored: {message_of(outcome.causes)}")
     transitions.replace_with(transaction, {it.old_id: it.new_id for it in replaced})
     transitions.restore(transaction, entry_ids, who)
@@ -84,7 +84,7 @@ def _check_no_row_doubles(
 
 
 def _check_nothing_dropped_returns(replaced_rows: ReplacedRows, source: Source, entry_ids: list[int]) -> None:
-    """The rows may be older than a `drop`."""
+    """Refuse to bring back values that the source has since been told to drop."""
 
     def is_dropped(column: str, text: str) -> bool:
         return source.declared(column).drop or has_any_field(text, paths_under(column, source.dropped_fields))

@@ -43,7 +43,7 @@ def take_back_columns(transaction: Transaction, target: Target, file_id: int) ->
     """Remove the columns that were added for a file which then did not load, unless they have values by now."""
     destination = destination_of(target, transaction)
     targets.lock_exclusively(transaction, target)
-    if added := destination.describe().columns.keys() & columns.added_in_vain(transaction, file_id):
+    if added := destination.describe().columns.keys() & columns.added_for_unloaded_file(transaction, file_id):
         destination.alter(add={}, drop_if_empty=added)
         columns.forget_added(transaction, target, added - destination.describe().columns.keys(), file_id)
 

@@ -52,7 +52,7 @@ def check_intact(transaction: Transaction, target: Target) -> None:
 
 
 def check_rows_are_known(transaction: Transaction, target: Target) -> None:
-    """A renamed or copied table is new to the ledger, which would load all of its files into it again."""
+    """Refuse a table whose rows the ledger cannot trace, such as a renamed one. Loading would double them."""
     destination = destination_of(target, transaction)
     if targets.has_loaded_rows(transaction, target):
         if FILE_ID not in destination.describe().lineage:

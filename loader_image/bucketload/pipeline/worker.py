@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from bucketload.destinations import destination_of
-from bucketload.destinations.changes import Refusal, TableChanged
+from bucketload.destinations.changes import TableChanged, TableRefused
 from bucketload.errors import BadFile, BucketloadError, Denied, FileGone, TransientError
 from bucketload.errors.wording import plural, printable
 from bucketload.ledger import (
@@ -42,15 +42,25 @@ class LeftPending(NamedTuple):
     """Otherwise S3 could not be reached."""
 
 
+class _Ready(NamedTuple):
+    """What is ready for one commit."""
+
+    files: list[Prepared]
+    held: list[Verdict]
+    table_changed: bool = False
+
+
 class _Attempt(NamedTuple):
     """How an attempt to commit some files ended."""
 
     recorded: list[Verdict]
     table_changed: bool = False
-    """So the files without a verdict must be read again."""
+    """Whether the table changed meanwhile, so that the files without a verdict must be read again."""
 
 
 class Worker:
+    """Downloads go in, and verdicts are recorded. It is for one thread, as its ledger is."""
+
     def __init__(self, job: Job, ledger: Ledger, sampler: Sampler) -> None:
         self._job, self._ledger, self._sampler = job, ledger, sampler
         self._destination = destination_of(job.target, ledger)
@@ -60,46 +70,49 @@ class Worker:
         with ExitStack() as stack:
             stack.callback(discard, group)
             wait(group.values())
-            downloads, known, left = _sort_downloads(group)
-            neighbours = self._ledger.run(_begin_attempts, job, downloads)
-            begun = [entry for entry in downloads if entry.id in neighbours]
+            downloads, early_verdicts, left_pending = _split_downloads(group)
+            adjacent_hashes = self._ledger.run(_begin_attempts, job, downloads)
+            begun = [entry for entry in downloads if entry.id in adjacent_hashes]
             to_read = {}
             for entry in begun:
-                if commit.is_resend(job, entry, downloads[entry].sha256, neighbours[entry.id]):
-                    known.append(resend(entry))
+                if commit.is_resend(job, entry, downloads[entry].sha256, adjacent_hashes[entry.id]):
+                    early_verdicts.append(resend(entry))
                 else:
                     to_read[entry] = downloads[entry]
             try:
-                recorded = self._load_all(to_read, known)
+                recorded = self._load_all(to_read, early_verdicts)
             except BucketloadError:
                 with suppress(BucketloadError):
                     self._ledger.run(attempts.undo, begun, job.digest)
                 raise
         log_verdicts(recorded, group)
-        return left
+        return left_pending
 
-    def _load_all(self, waiting: dict[Entry, Download], known: list[Verdict]) -> list[Verdict]:
-        """`known` are the verdicts on the group's other files."""
+    def _load_all(self, waiting: dict[Entry, Download], early_verdicts: list[Verdict]) -> list[Verdict]:
+        """`early_verdicts` are the verdicts on the group's other files."""
         recorded: list[Verdict] = []
         rereads = 0
-        while waiting or known:
+        while waiting or early_verdicts:
             with ExitStack() as spools:
-                files, refused, fits = self._prepare_some(waiting, spools)
-                attempt = self._commit(files, known + refused) if fits else _Attempt([], table_changed=True)
+                ready = self._prepare_some(waiting, spools)
+                verdicts = early_verdicts + ready.held
+                attempt = (
+                    _Attempt([], table_changed=True)
+                    if ready.table_changed
+                    else self._commit(ready.files, verdicts)
+                )
             recorded += attempt.recorded
             done = {verdict.entry_id for verdict in attempt.recorded}
             if not attempt.table_changed:  # The others that were tried have been taken by another loader.
-                done |= {file.id for file in files} | {verdict.entry_id for verdict in known + refused}
+                done |= {file.id for file in ready.files} | {verdict.entry_id for verdict in verdicts}
             waiting = {entry: download for entry, download in waiting.items() if entry.id not in done}
-            known = [verdict for verdict in known if verdict.entry_id not in done]
+            early_verdicts = [verdict for verdict in early_verdicts if verdict.entry_id not in done]
             if (rereads := 0 if done else rereads + 1) == _MOST_REREADS:
                 raise TransientError(f"the columns of {self._job.target.name} keep changing")
         return recorded
 
-    def _prepare_some(
-        self, waiting: Mapping[Entry, Download], spools: ExitStack
-    ) -> tuple[list[Prepared], list[Verdict], bool]:
-        """The files for one commit, the verdicts on those that are held, and whether the table still fits them.
+    def _prepare_some(self, waiting: Mapping[Entry, Download], spools: ExitStack) -> _Ready:
+        """Validate and stage the files for one commit, and add any columns that they need.
 
         It stops after a file that changes the table or a spelling. The next files depend on whether that one loads.
         """
@@ -121,39 +134,36 @@ class Worker:
             spools.callback(file.close)
             if file.validated.changes or (file.rows and not has_lineage):
                 try:
-                    return (
-                        [*files, file],
-                        refused,
-                        self._ledger.run(schema_changes.add_columns, self._job, file),
-                    )
+                    has_columns = self._ledger.run(schema_changes.add_columns, self._job, file)
+                    return _Ready([*files, file], refused, table_changed=not has_columns)
                 except BadFile as error:
                     refused.append(held(entry, *error.causes))
                     continue
             files.append(file)
             if file.validated.spellings or file.validated.signs:
                 break
-        return files, refused, True
+        return _Ready(files, refused)
 
-    def _commit(self, files: list[Prepared], known: list[Verdict]) -> _Attempt:
-        outcome = self._ledger.run(commit.commit, self._job, files, known)
+    def _commit(self, files: list[Prepared], early_verdicts: list[Verdict]) -> _Attempt:
+        outcome = self._ledger.run(commit.commit_files, self._job, files, early_verdicts)
         if isinstance(outcome, TableChanged):
             return _Attempt([], table_changed=True)
-        if not isinstance(outcome, Refusal):
+        if not isinstance(outcome, TableRefused):
             attempt = _Attempt(outcome)
         elif len(files) > 1:
-            return self._commit_in_halves(files, known)
+            return self._commit_in_halves(files, early_verdicts)
         else:
-            attempt = self._commit([], [*known, held(files[0].entry, *outcome.causes)])
+            attempt = self._commit([], [*early_verdicts, held(files[0].entry, *outcome.causes)])
         loaded = {verdict.entry_id for verdict in attempt.recorded if verdict.state == State.LOADED}
         for file in (file for file in files if file.validated.changes and file.id not in loaded):
             with suppress(BadFile):  # A view has come to use the column.
                 self._ledger.run(schema_changes.take_back_columns, self._job.target, file.id)
         return attempt
 
-    def _commit_in_halves(self, files: list[Prepared], known: list[Verdict]) -> _Attempt:
+    def _commit_in_halves(self, files: list[Prepared], early_verdicts: list[Verdict]) -> _Attempt:
         """The table has refused one of them, and does not say which."""
         half = len(files) // 2
-        first = self._commit(files[:half], known)
+        first = self._commit(files[:half], early_verdicts)
         if first.table_changed:
             return first
         second = self._commit(files[half:], [])
@@ -164,13 +174,13 @@ def _begin_attempts(
     transaction: Transaction, job: Job, files: Collection[Entry]
 ) -> dict[int, list[bytes | None]]:
     """Gives the files that are to be read now, each with the hashes by which a resend is known unread."""
-    return versions.hashes_of_neighbours(transaction, attempts.begin(transaction, files, job.digest))
+    return versions.adjacent_hashes(transaction, attempts.begin(transaction, files, job.digest))
 
 
-def _sort_downloads(
+def _split_downloads(
     group: Mapping[Entry, Future[Download]],
 ) -> tuple[dict[Entry, Download], list[Verdict], list[LeftPending]]:
-    downloads, verdicts, left = {}, [], []
+    downloads, verdicts, left_pending = {}, [], []
     for entry, future in group.items():
         try:
             downloads[entry] = future.result()
@@ -179,15 +189,15 @@ def _sort_downloads(
         except BadFile as error:
             if isinstance(error, Denied) and abs(datetime.now(UTC) - entry.modified_at) < _SCAN_TIME:
                 message = f"{printable(entry.uri)} is new, so it stays pending, but {error}"
-                left.append(LeftPending(TransientError(message), is_denied=True))
+                left_pending.append(LeftPending(TransientError(message), is_denied=True))
             else:
                 verdicts.append(held(entry, *error.causes))
         except TransientError as error:
-            left.append(LeftPending(error, is_denied=False))
-    unreachable = [it.error for it in left if not it.is_denied]
-    if unreachable and len(left) == len(group) > 1:
+            left_pending.append(LeftPending(error, is_denied=False))
+    unreachable = [it.error for it in left_pending if not it.is_denied]
+    if unreachable and len(left_pending) == len(group) > 1:
         raise unreachable[-1]  # It is S3 that is down, not one file.
-    return downloads, verdicts, left
+    return downloads, verdicts, left_pending
 
 
 def log_verdicts(verdicts: Sequence[Verdict], files: Collection[Entry]) -> None:

@@ -39,7 +39,7 @@ class Sample:
                 )
                 if not proof.has_stray_commas(chunk.separator, was_whole=False):
                     proofs[name] = proof
-        if chunk.size:
+        if chunk.size and matcher.seen:  # Rows that are all faults say nothing of the columns.
             self._files.append(
                 _SampledFile(frozenset(matcher.seen), chunk.size, chunk.is_grid, evidence, proofs)
             )

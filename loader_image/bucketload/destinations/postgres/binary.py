@@ -90,7 +90,7 @@ def _field(values: pa.Array, type: ColumnType) -> Iterator[Piece]:
     yield np.where(to_mask(valid), lengths, -1).astype(">i4")
     for piece in content:
         array = _packed([piece]) if isinstance(piece, np.ndarray) else piece
-        yield array if array.null_count == values.null_count else _hidden(array, valid)
+        yield array if array.null_count == values.null_count else _with_nulls(array, valid)
 
 
 def _content(values: pa.Array, type: ColumnType) -> list[Piece]:
@@ -151,7 +151,7 @@ def _binary(data: Numbers, offsets: Numbers) -> pa.Array:
     return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
 
 
-def _hidden(array: pa.Array, valid: pa.Array) -> pa.Array:
+def _with_nulls(array: pa.Array, valid: pa.Array) -> pa.Array:
     """An array that we built, made null where the values are."""
     bitmap = pa.array(to_mask(valid)).buffers()[1]
     return pa.Array.from_buffers(array.type, len(array), [bitmap, *array.buffers()[1:]])

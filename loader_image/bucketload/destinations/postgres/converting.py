@@ -48,11 +48,11 @@ def _convert(transaction: Transaction, target: Target, retypes: Sequence[Retype]
         transaction.execute("set constraints all immediate")
     altering.alter_table(transaction, target, [conversion.clause for conversion in conversions])
     for retype in (it for it in retypes if it.timezone):
-        _give_copies_a_zone(transaction, target, retype)
+        _add_zone_to_stored_json(transaction, target, retype)
     deleted_keys.retype(transaction, target)
 
 
-def _give_copies_a_zone(transaction: Transaction, target: Target, retype: Retype) -> None:
+def _add_zone_to_stored_json(transaction: Transaction, target: Target, retype: Retype) -> None:
     """Replaced rows and deleted keys have the column as JSON, where a time without a zone would be taken for UTC."""
     update = """
         update bucketload.{0}

@@ -15,7 +15,7 @@ from bucketload.ledger.targets import Target
 def apply_deletions(
     transaction: Transaction, target: Target, change: ApplyDeletions
 ) -> Committed | HasDeletedKeys:
-    """Each stored row has won its key, so those that are deletions after all simply go."""
+    """Delete the rows that have the rule's marks. Each has already won its key, so no other row comes back."""
     any_deleted = "select from bucketload.deleted_keys where target_id = %s limit 1"
     if change.only_if_none_yet and transaction.execute(any_deleted, [target.id]).rowcount:
         return HasDeletedKeys()

@@ -27,7 +27,7 @@ _CASCADING_KEYS = """
 
 
 @contextmanager
-def guarded(transaction: Transaction, target: Target, which: sql.Composable) -> Iterator[None]:
+def checked_delete(transaction: Transaction, target: Target, which: sql.Composable) -> Iterator[None]:
     """Around the deletion of rows that others will replace. `which` picks them from the table, as `stored`."""
     _check_nothing_cascades(transaction, target, which)
     try:

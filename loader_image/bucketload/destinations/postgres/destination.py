@@ -13,12 +13,12 @@ from bucketload.destinations.changes import (
     Merge,
     Outcome,
     Overwrite,
-    Refusal,
     Restore,
     StagedFile,
     TableChanged,
+    TableRefused,
 )
-from bucketload.destinations.interface import Description, Sink
+from bucketload.destinations.interface import Sink, TableDescription
 from bucketload.destinations.postgres import (
     CAPABILITIES,
     altering,
@@ -41,13 +41,13 @@ class Postgres:
 
     def __init__(self, target: Target, ledger: Ledger | Transaction) -> None:
         self._target, self._database = target, ledger
-        self.replaced_rows = replaced_rows.KeptRows(target, ledger)
+        self.replaced_rows = replaced_rows.PostgresReplacedRows(target, ledger)
 
     def check(self, source: Source) -> None:
         if source.merge_key:
             self._database.run(merging.check_may_stage)
 
-    def describe(self) -> Description:
+    def describe(self) -> TableDescription:
         return self._database.run(tables.describe, self._target)
 
     def count_rows(self, at_most: int | None = None, loaded_only: bool = False) -> int:
@@ -82,7 +82,7 @@ def _all_or_nothing(transaction: Transaction, target: Target, change: Change) ->
                 transaction.execute("set constraints all immediate")
                 return outcome
     except BadFile as error:
-        outcome = Refusal(error.causes)
+        outcome = TableRefused(error.causes)
     transaction.execute("rollback to unchanged")
     return outcome
 

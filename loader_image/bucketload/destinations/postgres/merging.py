@@ -113,7 +113,7 @@ def _take_back(transaction: Transaction, target: Target, file_id: int) -> int:
     """Remove the rows and deletions of a file that is being read again under another type."""
     deleted_keys.forget(transaction, target, file_id)
     own = sql.SQL("stored._file_id = {}").format(file_id)
-    with deleting.guarded(transaction, target, own):
+    with deleting.checked_delete(transaction, target, own):
         return transaction.execute(
             sql.SQL("delete from {} stored where {}").format(identifier(target), own)
         ).rowcount

@@ -29,7 +29,7 @@ def overwrite(transaction: Transaction, target: Target, change: Overwrite) -> Co
 def _delete_every_row(transaction: Transaction, target: Target) -> int:
     """Unlike TRUNCATE or a swap of tables, this leaves readers their old rows, and views and grants alone."""
     everything = sql.SQL("true")
-    with deleting.guarded(transaction, target, everything):
+    with deleting.checked_delete(transaction, target, everything):
         removed = transaction.execute(sql.SQL("delete from {}").format(identifier(target))).rowcount
     deleting.check_gone(transaction, target, everything)
     return removed

@@ -17,7 +17,7 @@ from bucketload.ledger.targets import Target
 from bucketload.ledger.versions import Replacement
 
 
-class KeptRows:
+class PostgresReplacedRows:
     """This destination's `ReplacedRows`."""
 
     def __init__(self, target: Target, database: Ledger | Transaction) -> None:
@@ -52,7 +52,7 @@ def move_aside(transaction: Transaction, target: Target, replaced: Sequence[Repl
     """)
     expected = sum({it.old_id: it.rows for it in replaced}.values())
     moved: Counter[int] = Counter()
-    with deleting.guarded(transaction, target, which):
+    with deleting.checked_delete(transaction, target, which):
         for place in page_hints.places_to_look(transaction, list(successors)):
             for old_id, rows in transaction.execute(move.format(identifier(target), which, place)):
                 moved[successors[old_id]] += rows

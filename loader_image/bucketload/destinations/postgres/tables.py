@@ -7,7 +7,7 @@ from typing import Any
 from psycopg import sql
 
 from bucketload.destinations.changes import Load, StagedFile
-from bucketload.destinations.interface import Description
+from bucketload.destinations.interface import TableDescription
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.copying import copy_from
 from bucketload.ledger.targets import Target
@@ -33,9 +33,9 @@ def identifier(target: Target) -> sql.Identifier:
     return sql.Identifier(*target.name.split("."))
 
 
-def describe(transaction: Transaction, target: Target) -> Description:
+def describe(transaction: Transaction, target: Target) -> TableDescription:
     stored = _stored_columns(transaction, target)
-    return Description(
+    return TableDescription(
         {row.name: _column(row) for row in stored if row.name not in LINEAGE},
         frozenset(row.name for row in stored if row.name in LINEAGE),
     )
