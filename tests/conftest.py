@@ -9,7 +9,8 @@ from hypothesis import HealthCheck, settings
 
 from sandbox.postgres import Postgres
 from sandbox.s3 import MotoServer
-from tests.landing import Landing
+from tests.destinations import DESTINATIONS
+from tests.landing import Landing, connections_to
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.register_profile("deep", max_examples=2000, deadline=None, suppress_health_check=list(HealthCheck))
@@ -34,10 +35,35 @@ def shared_database(postgres):
 
 
 @pytest.fixture
-def landing(shared_database, moto, tmp_path):
+def landing(new_landing):
     """A bucket and a table of its own. Whatever a test has seen held must then yield to its first suggestion."""
-    with Landing(f"t{uuid.uuid4().hex[:12]}", shared_database, moto, tmp_path) as landing:
+    with new_landing() as landing:
         yield landing
         for key in sorted(landing.seen_held):
             for cause in [it for it in landing.causes(key) if it.suggestions][:1]:
                 assert landing.gets_past(key, cause, cause.suggestions[0]), cause
+
+
+@pytest.fixture
+def new_landing(shared_database, shared_connections, moto, destination, tmp_path):
+    """For a test that needs more than one."""
+    return lambda: Landing(
+        f"t{uuid.uuid4().hex[:12]}", shared_database, moto, tmp_path, destination, shared_connections
+    )
+
+
+@pytest.fixture(scope="session")
+def shared_connections(shared_database):
+    """A new session would cost more than most tests do."""
+    with connections_to(shared_database) as connections:
+        yield connections
+
+
+@pytest.fixture(scope="session")
+def destination(request, shared_database, moto):
+    """Where the tables are: in each destination for tests/conformance and tests/chaos, and otherwise in PostgreSQL."""
+    with (
+        DESTINATIONS[getattr(request, "param", "postgres")](shared_database, moto) as destination,
+        mock.patch.dict(os.environ, destination.environment),
+    ):
+        yield destination

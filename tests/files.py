@@ -1,4 +1,4 @@
-"""Files in the formats that cannot be written as a literal."""
+"""Files that cannot be written as a literal."""
 
 import io
 import zipfile
@@ -6,6 +6,11 @@ import zipfile
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
+
+
+def numbered_csv(start, count, more=""):
+    """Rows with those ids. `more`, such as ",x", ends each row, in a column of its own."""
+    return f"id,v{more and ',more'}\n" + "".join(f"{id},x{more}\n" for id in range(start, start + count))
 
 
 def parquet(options=None, **columns):

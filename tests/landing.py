@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import uuid
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -13,13 +14,25 @@ import psycopg
 import yaml
 from psycopg.rows import namedtuple_row
 
+from bucketload.health import health_of
 from bucketload.load import load_batch
 from bucketload.plan import plan_run
 from bucketload.s3 import S3
 from bucketload.source import read_source
 from bucketload.summary import summarise
-from bucketload.warehouse import Warehouse
-from bucketload.warehouse.operations import Pick
+from bucketload.warehouse import Warehouse, kept, operations, reloading
+from tests.chaos.launcher import launch
+from tests.destinations.base import LINEAGE
+from tests.destinations.postgres import PostgresDestination
+from tests.destinations.values import as_text
+
+OPERATIONS = {
+    "accept": operations.accept,
+    "reload": reloading.reload,
+    "restore": kept.restore,
+    "retry": operations.retry,
+    "skip": operations.skip,
+}
 
 
 @cache
@@ -28,11 +41,25 @@ def clients_of(server):
     return server.client(), S3()
 
 
+@contextmanager
+def connections_to(url):
+    """The loader's, and the test's own."""
+    with (
+        Warehouse(url) as warehouse,
+        psycopg.connect(url, autocommit=True, row_factory=namedtuple_row) as connection,
+    ):
+        connection.execute("create schema if not exists raw")
+        yield warehouse, connection
+
+
 class Landing:
-    def __init__(self, name, url, server, folder):
+    """`url` is the ledger's. Without a `destination` and `connections` to share, it opens its own."""
+
+    def __init__(self, name, url, server, folder, destination=None, connections=None):
         self.name, self.url, self.server = name, url, server
         self.table = f"raw.{name}"
         self.client, self.s3 = clients_of(server)
+        self.destination, self._connections = destination, connections
         self._times = {}
         self.seen_held = set()
         self.source_file = folder / f"{name}.yaml"
@@ -40,17 +67,24 @@ class Landing:
 
     def __enter__(self):
         self.client.create_bucket(Bucket=self.name)
-        self.warehouse = Warehouse(self.url).__enter__()
-        self.connection = psycopg.connect(self.url, autocommit=True, row_factory=namedtuple_row)
-        self.connection.execute("create schema if not exists raw")
+        with ExitStack() as own:
+            self.warehouse, self.connection = self._connections or own.enter_context(connections_to(self.url))
+            self.destination = self.destination or own.enter_context(
+                PostgresDestination(self.url, self.server)
+            )
+            self._own = own.pop_all()
         return self
 
     def __exit__(self, *_):
-        self.warehouse.close()
-        self.connection.close()
+        self._own.close()
 
-    def configure(self, **settings):
-        self.source_file.write_text(yaml.safe_dump({"path": self.uri(""), **settings}, sort_keys=False))
+    # The source and its bucket
+
+    def configure(self, text="", /, **settings):
+        """`text` is more of the source's file, for YAML that has to be spelled just so."""
+        selecting = self.destination.settings if self.destination else {}
+        settings = {"path": self.uri(""), **selecting, **settings}
+        self.source_file.write_text(yaml.safe_dump(settings, sort_keys=False) + text)
         self.source = read_source(self.source_file)
 
     def uri(self, key):
@@ -68,6 +102,19 @@ class Landing:
     def delete(self, key):
         self.client.delete_object(Bucket=self.name, Key=f"in/{key}")
 
+    def shorten_pages(self, keys):
+        """S3 may end a page of a listing wherever it likes."""
+
+        def limit(params, **_):
+            params["MaxKeys"] = keys
+
+        events = self.s3._client.meta.events
+        for listing in ("ListObjectsV2", "ListObjectVersions"):
+            events.register(f"provide-client-params.s3.{listing}", limit)
+            self._own.callback(events.unregister, f"provide-client-params.s3.{listing}", limit)
+
+    # Loading, and operations
+
     def plan(self, run_key=None, **options):
         s3 = copy.copy(self.s3)
         if self._times:
@@ -80,6 +127,11 @@ class Landing:
     def load_batch(self, batch):
         return load_batch(batch.id, self.warehouse, self.s3)
 
+    def load_batch_apart(self, batch):
+        """On a connection of its own, as another loader would."""
+        with Warehouse(self.url) as warehouse:
+            return load_batch(batch.id, warehouse, self.s3)
+
     def load(self, files=None):
         for key, body in (files or {}).items():
             self.put(key, body)
@@ -88,45 +140,86 @@ class Landing:
             self.load_batch(batch)
         return summarise(self.source, self.warehouse, run_key)
 
+    def act(self, operation, *keys, **pick):
+        """Do one of OPERATIONS to those files, or to all."""
+        pick = operations.Pick(**{"patterns": keys} | pick)
+        return self.warehouse.run(OPERATIONS.get(operation, operation), self.source, pick, "me")
+
+    # The command line
+
+    @property
+    def environment(self):
+        return self.server.environment | self.destination.environment | {"BUCKETLOAD_WAREHOUSE_URL": self.url}
+
     def start(self, *arguments, **environment):
-        """The real command, in a process of its own."""
-        environment = (
-            os.environ | self.server.environment | {"BUCKETLOAD_WAREHOUSE_URL": self.url} | environment
-        )
-        command = [sys.executable, "-m", "bucketload", *map(str, arguments)]
+        """The real command, in a new interpreter."""
         return subprocess.Popen(
-            command, env=environment, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+            [sys.executable, "-m", "bucketload", *map(str, arguments)],
+            env=os.environ | self.environment | environment,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         )
 
-    def command(self, *arguments, **environment):
-        process = self.start(*arguments, **environment)
-        output, errors = process.communicate(timeout=120)
-        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+    def command(self, *arguments, fresh=False, **environment):
+        """Run it to its end. It is forked, which spares a second of imports, unless it has to start `fresh`."""
+        if fresh or any(name.startswith("PYTHON") for name in environment):
+            process = self.start(*arguments, **environment)
+            output, errors = process.communicate(timeout=120)
+            return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+        errors = self.source_file.with_name(f"{uuid.uuid4()}.errors.log")
+        with launch(self, *arguments, error_log=errors, **environment) as run:
+            return subprocess.CompletedProcess(arguments, run.wait(), run.output, errors.read_text())
+
+    # The table, through its destination
+
+    def types(self):
+        types = self.destination.types(self.table)
+        return {name: type for name, type in types.items() if name not in LINEAGE}
+
+    def rows(self, names=None):
+        """Of columns such as "id, name", by file and row. By default LINEAGE is left out, and with "*" it is not."""
+        return self._read(names)[1]
+
+    def column(self, name):
+        return [value for (value,) in self.rows(name)]
+
+    def text_rows(self, names=None):
+        """As `rows`, with every digit and the scale in view."""
+        types, rows = self._read(names)
+        return [tuple(map(as_text, row, types)) for row in rows]
+
+    def texts(self, name):
+        return [text for (text,) in self.text_rows(name)]
+
+    def _read(self, names):
+        if not (types := self.destination.types(self.table)):
+            return [], []
+        if names is None:
+            names = [name for name in types if name not in LINEAGE]
+        else:
+            names = list(types) if names == "*" else names.split(", ")
+        assert set(names) <= set(types), f"the table has only the columns {list(types)}"
+        order = [name for name in LINEAGE[:2] if name in types]
+        rows = self.destination.rows(self.table, [*order, *names])
+        if order:  # A user's own rows have no file, and come last.
+            rows = sorted(rows, key=lambda row: (row[0] is None, row[: len(order)]))
+        return [types[name] for name in names], [row[len(order) :] for row in rows]
+
+    def replaced_rows(self):
+        rows = self.destination.replaced_rows(self.table)
+        return sorted(rows, key=lambda row: (row["_file_id"], row["_row_number"]))
+
+    # The ledger
 
     def sql(self, query, *values):
-        """`{table}` stands for the source's table."""
+        """In the ledger's database. `{table}` stands for the source's table, for tests of PostgreSQL itself."""
         cursor = self.connection.execute(query.replace("{table}", self.table), values or None)
         return cursor.fetchall() if cursor.description else None
 
-    def types(self):
-        query = """
-            select attname, format_type(atttypid, atttypmod) from pg_attribute
-            where attrelid = to_regclass(%s) and attnum > 0 and not attisdropped
-              and attname not in ('_file_id', '_row_number', '_loaded_at') order by attnum
-        """
-        short = {"timestamp without time zone": "timestamp", "timestamp with time zone": "timestamptz"}
-        short["time without time zone"] = "time"
-        return {name: short.get(type, type) for name, type in self.sql(query, self.table)}
-
-    def rows(self, columns=None):
-        if not self.sql("select to_regclass(%s) as found", self.table)[0].found:
-            return []
-        columns = columns or ", ".join(f'"{name}"' for name in self.types())
-        query = f"select {columns} from {self.table} order by _file_id, _row_number"
-        return self.connection.cursor(row_factory=psycopg.rows.tuple_row).execute(query).fetchall()
-
-    def column(self, expression):
-        return [value for (value,) in self.rows(expression)]
+    def health(self):
+        (only,) = health_of([self.source], self.warehouse)
+        return only
 
     def entries(self):
         return self.sql("select * from bucketload.files where table_name = %s order by id", self.table)
@@ -165,19 +258,9 @@ class Landing:
         same = [it for it in self.causes(key) if (it.kind, it.problem) == (cause.kind, cause.problem)]
         return not same and (cause.line, cause.column_name) not in [it[:2] for it in self.rejects()]
 
-    def act(self, operation, *keys, **pick):
-        return self.warehouse.run(operation, self.source, Pick(patterns=keys, **pick), "me")
-
     def rejects(self):
         query = """
             select line, column_name, reason, raw from bucketload.rejects
             join bucketload.files on id = file_id where table_name = %s order by id, line
         """
         return self.sql(query, self.table)
-
-    def replaced_rows(self):
-        query = """
-            select "row" from bucketload.replaced_rows join bucketload.files on id = file_id
-            where table_name = %s order by id, "row" -> '_row_number'
-        """
-        return [row for (row,) in self.sql(query, self.table)]

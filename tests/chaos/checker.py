@@ -1,8 +1,9 @@
-"""Counts every row. It imports nothing of the loader's, and reads only the table and the public views."""
+"""Counts every row. It imports nothing of the loader's, and reads only the destination and the public views."""
 
 from collections import Counter
 
 import psycopg
+from psycopg.rows import namedtuple_row
 
 from tests.chaos.senders import Row
 
@@ -14,62 +15,52 @@ class BrokenPromise(AssertionError):
 
 
 class Checker:
-    def __init__(self, url, table, sender):
-        self._url, self._table, self._sender = url, table, sender
+    def __init__(self, ledger_url, destination, table, sender):
+        self._ledger_url, self._destination = ledger_url, destination
+        self._table, self._sender = table, sender
         self._ever_seen = set()
 
-    def check(self, caught_up, lock_timeout="60s"):
+    def check(self, caught_up, wait=True):
         """Holds at any instant. Once `caught_up`, by a run that nothing disturbed, no work may remain."""
-        with psycopg.connect(self._url, options=f"-c lock_timeout={lock_timeout}") as connection:
-            connection.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
-            table = self._rows(connection)
-            expected = self._sender.expected(table, caught_up)
-            surplus = table - expected
-            found = {
-                "rows lost": expected - table,
-                "rows doubled": Counter({row: n for row, n in surplus.items() if row in expected}),
-                "rows that do not belong": Counter(
-                    {row: n for row, n in surplus.items() if row not in expected}
-                ),
-            }
-            self._ever_seen |= table.keys()
-            if caught_up:
-                found["files left pending or held"] = self._unfinished(connection)
-            if caught_up and self._sender.appends:
-                found["replaced rows not kept"] = self._not_kept(connection, table)
-                found["files that the ledger miscounts"] = self._miscounted(connection)
+        stored = self._destination.rows(self._table, Row._fields, wait)
+        table = Counter(map(Row._make, stored))
+        expected = self._sender.expected(table, caught_up)
+        surplus = table - expected
+        found = {
+            "rows lost": expected - table,
+            "rows doubled": Counter({row: n for row, n in surplus.items() if row in expected}),
+            "rows that do not belong": Counter({row: n for row, n in surplus.items() if row not in expected}),
+        }
+        self._ever_seen |= table.keys()
+        if caught_up:  # Nothing is running, so the ledger and the table need not be read at one instant.
+            files = self._files()
+            found["files left pending or held"] = Counter(
+                (file.uri, file.state, file.message or "")
+                for file in files
+                if file.state in ("pending", "held")
+            )
+            if self._sender.appends:
+                replaced = self._destination.replaced_rows(self._table)
+                found["replaced rows not kept"] = self._not_kept(table, replaced)
+                found["files that the ledger miscounts"] = self._miscounted(files, replaced)
         if found := {what: it for what, it in found.items() if it}:
             raise BrokenPromise(found)
 
-    def _rows(self, connection):
-        if not connection.execute("select to_regclass(%s)", [self._table]).fetchone()[0]:
-            return Counter()
-        return Counter(map(Row._make, connection.execute(f"select file, version, place from {self._table}")))
+    def _files(self):
+        query = "select id, uri, state, rows, message from bucketload.files where table_name = %s"
+        with psycopg.connect(self._ledger_url, row_factory=namedtuple_row) as connection:
+            return connection.execute(query, [self._table]).fetchall()
 
-    def _unfinished(self, connection):
-        query = """
-            select uri, state, coalesce(message, '') from bucketload.files
-            where table_name = %s and state in ('pending', 'held')
-        """
-        return Counter(connection.execute(query, [self._table]))
-
-    def _not_kept(self, connection, table):
+    def _not_kept(self, table, replaced):
         gone, self._ever_seen = self._ever_seen - table.keys(), set(table)
-        query = """
-            select "row" ->> 'file', ("row" -> 'version')::int, ("row" -> 'place')::int
-            from bucketload.replaced_rows join bucketload.files on id = file_id
-            where table_name = %s and ("row" -> 'version')::int = any(%s)
-        """
-        kept = connection.execute(query, [self._table, list({row.version for row in gone})])
-        return Counter(gone - set(kept))
+        return Counter(gone - {Row(*(row[name] for name in Row._fields)) for row in replaced})
 
-    def _miscounted(self, connection):
-        query = f"""
-            select id, state, rows, coalesce(present, 0), coalesce(kept, 0) from bucketload.files
-            left join (select _file_id as id, count(*) as present from {self._table} group by 1) present using (id)
-            left join (select file_id as id, count(*) as kept from bucketload.replaced_rows group by 1) kept using (id)
-            where table_name = %s
-              and (coalesce(present, 0) <> case state when 'loaded' then rows else 0 end
-                   or coalesce(kept, 0) <> case state when 'replaced' then rows else 0 end)
-        """
-        return Counter(connection.execute(query, [self._table]))
+    def _miscounted(self, files, replaced):
+        present = Counter(id for (id,) in self._destination.rows(self._table, ["_file_id"]))
+        kept = Counter(row["_file_id"] for row in replaced)
+        return Counter(
+            (file.id, file.state, file.rows, present[file.id], kept[file.id])
+            for file in files
+            if present[file.id] != (file.rows if file.state == "loaded" else 0)
+            or kept[file.id] != (file.rows if file.state == "replaced" else 0)
+        )

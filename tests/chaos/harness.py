@@ -4,6 +4,7 @@ import random
 import time
 import uuid
 from collections import Counter
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,25 +26,38 @@ class Source:
 
 
 class Harness:
-    def __init__(self, postgres, s3, folder, seed, senders, odds=faults.EVERYTHING, patches=()):
+    """It has a ledger of its own on that `postgres`, and its tables in a new `destination_class`."""
+
+    def __init__(
+        self, postgres, s3, destination_class, folder, seed, senders, odds=faults.EVERYTHING, patches=()
+    ):
         self.postgres, self.s3, self.seed, self.odds = postgres, s3, seed, odds
         self._folder, self._patches = folder, patches
         self._name = f"chaos{uuid.uuid4().hex[:8]}"
         self.url = postgres.create_database(self._name)
-        self.sources = [self._add_source(sender) for sender in senders]
+        self._destination, self._senders = destination_class(self.url, s3), senders
         self.faults, self.events, self.rounds = Counter(), Counter(), 0
         self._dice = random.Random(seed)
         self._began = time.monotonic()
+
+    def __enter__(self):
+        with ExitStack() as cleanup:
+            cleanup.enter_context(self._destination)
+            self.sources = [self._add_source(sender) for sender in self._senders]
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self._cleanup.close()
 
     def _add_source(self, sender_class):
         name = sender_class.name
         bucket = f"{self._name}-{name}".replace("_", "-")
         file = self._folder / f"{name}.yaml"
-        file.write_text(
-            yaml.safe_dump({"path": f"s3://{bucket}/", "batch": {"max_files": 3}, **sender_class.settings})
-        )
+        settings = {"path": f"s3://{bucket}/", "batch": {"max_files": 3}}
+        file.write_text(yaml.safe_dump(settings | self._destination.settings | sender_class.settings))
         sender = sender_class(self.s3.client(), bucket)
-        return Source(file, sender, Checker(self.url, f"raw.{name}", sender))
+        return Source(file, sender, Checker(self.url, self._destination, f"raw.{name}", sender))
 
     def play_round(self, commands=None):
         source = self.sources[self.rounds % len(self.sources)]
@@ -92,8 +106,8 @@ class Harness:
     def start(self, arguments, environment=None, patches=()):
         self.events[f"bucketload {arguments[0]}"] += 1
         log = self._folder / f"round-{self.rounds}-{self.events.total()}-{arguments[0]}.log"
-        environment = self.s3.environment | {"BUCKETLOAD_WAREHOUSE_URL": self.url} | (environment or {})
-        return Command(arguments, environment, log, [*self._patches, *patches])
+        usual = self.s3.environment | self._destination.environment | {"BUCKETLOAD_WAREHOUSE_URL": self.url}
+        return Command(arguments, usual | (environment or {}), log, [*self._patches, *patches])
 
     def note(self, line):
         with (self._folder / "faults.log").open("a") as log:

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import uuid
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
@@ -14,11 +14,17 @@ _forks.set_forkserver_preload(["tests.chaos.preloaded"])
 
 
 class Command:
-    """`patches` are called in the new process first. Any thread may signal it; only its maker may wait."""
+    """`patches` are called in the new process first. Any thread may signal it; only its maker may wait.
 
-    def __init__(self, arguments, environment, log, patches=()):
+    Its errors go to `log` too, unless it has an `error_log`.
+    """
+
+    def __init__(self, arguments, environment, log, patches=(), error_log=None):
         self.arguments, self.log = [str(argument) for argument in arguments], log
-        self._process = _forks.Process(target=_run, args=(self.arguments, environment, log, patches))
+        environment = {name: str(value) for name, value in (os.environ | environment).items()}
+        self._process = _forks.Process(
+            target=_run, args=(self.arguments, environment, log, error_log, patches)
+        )
         self._process.start()
         self._handle = None
         with suppress(psutil.NoSuchProcess):
@@ -53,18 +59,31 @@ class Command:
         return f"bucketload {' '.join(self.arguments)}, which wrote to {self.log}:\n{self.output[-3000:]}"
 
 
-def launch(landing, *arguments, patches=(), url=None, **environment):
-    """A command for the `landing` fixture's bucket and warehouse."""
-    environment = landing.server.environment | {"BUCKETLOAD_WAREHOUSE_URL": url or landing.url} | environment
-    return Command(arguments, environment, landing.source_file.with_name(f"{uuid.uuid4()}.log"), patches)
+def launch(landing, *arguments, patches=(), url=None, error_log=None, **environment):
+    """A command for the `landing` fixture's bucket, ledger and destination."""
+    environment = landing.environment | {"BUCKETLOAD_WAREHOUSE_URL": url or landing.url} | environment
+    log = landing.source_file.with_name(f"{uuid.uuid4()}.log")
+    return Command(arguments, environment, log, patches, error_log)
 
 
-def _run(arguments, environment, log, patches):
+@contextmanager
+def all_at_once(landing, commands, **options):
+    with ExitStack() as stack:
+        yield [stack.enter_context(launch(landing, *command, **options)) for command in commands]
+
+
+def succeeds(command):
+    assert command.wait() == 0, command
+    assert "deadlock" not in command.output
+
+
+def _run(arguments, environment, log, error_log, patches):
     from bucketload.cli import main
 
-    with log.open("w") as output:
-        for stream in (sys.stdout, sys.stderr):
+    for stream, file in ((sys.stdout, log), (sys.stderr, error_log or log)):
+        with file.open("a") as output:
             os.dup2(output.fileno(), stream.fileno())
+    os.environ.clear()  # The fork server has the variables of whichever test started it.
     os.environ.update(environment)
     for patch in patches:
         patch()

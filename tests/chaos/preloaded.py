@@ -1,14 +1,18 @@
 """Imported once by the fork server, so that each command starts in milliseconds."""
 
+import pkgutil
 from functools import cache
+from importlib import import_module
 
 import boto3
 import botocore.session
 import pytest  # noqa: F401  # Each child imports the parent's main script, which imports this.
 
-import bucketload.cli
-import bucketload.load
-import bucketload.plan  # noqa: F401
+import bucketload
+
+for module in pkgutil.walk_packages(bucketload.__path__, "bucketload."):
+    if not module.name.endswith("__main__"):
+        import_module(module.name)
 
 # Otherwise every process would parse S3's service description again.
 botocore.session.create_loader = cache(botocore.session.create_loader)

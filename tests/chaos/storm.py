@@ -8,12 +8,11 @@ from collections import Counter, deque
 from contextlib import ExitStack, suppress
 from functools import partial
 
-from psycopg.errors import LockNotAvailable
-
 from sandbox.postgres_proxy import PostgresProxy
 from sandbox.s3_proxy import S3Proxy
 from tests.chaos import faults, patches
 from tests.chaos.faults import S3_REQUEST, Fault
+from tests.destinations.base import Locked
 
 # By design, a file is held once four loaders in a row have begun it and not come back. A round stays below that.
 _MOST_IN_A_ROUND = {Fault.KILL: 3, Fault.FREEZE: 2, Fault.RESTART: 1, Fault.CRASH: 1}
@@ -61,8 +60,8 @@ class Storm:
 
     def _check(self):
         # A loader that is altering the table may be frozen, or waiting at its proxy for this very check.
-        with self._one_at_a_time, suppress(LockNotAvailable):
-            self._source.checker.check(caught_up=False, lock_timeout="20ms")
+        with self._one_at_a_time, suppress(Locked):
+            self._source.checker.check(caught_up=False, wait=False)
             self._harness.events["check during a storm"] += 1
 
     def _running(self):

@@ -11,6 +11,8 @@ from tests.chaos.faults import Fault
 from tests.chaos.harness import Harness
 from tests.chaos.patches import remove_the_guard
 from tests.chaos.senders import SENDERS, OneFile
+from tests.destinations import DESTINATIONS
+from tests.destinations.postgres import PostgresDestination
 
 FAULTS = int(os.environ.get("CHAOS_FAULTS", "40"))
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
@@ -23,27 +25,32 @@ def postgres(tmp_path_factory):
         yield server
 
 
-def test_every_row_is_there_once_whatever_goes_wrong(postgres, moto, tmp_path):
+@pytest.mark.parametrize("destination_class", DESTINATIONS.values(), ids=DESTINATIONS)
+def test_every_row_is_there_once_whatever_goes_wrong(postgres, moto, destination_class, tmp_path):
     print(f"\nseed {SEED}, with logs in {tmp_path}")
-    harness = Harness(postgres, moto, tmp_path, SEED, SENDERS)
-    while harness.faults.total() < FAULTS or harness.rounds <= len(SENDERS):
-        assert harness.rounds < FAULTS + len(SENDERS), "the faults are not striking"
-        harness.play_round()
-    print(harness.report())
+    with Harness(postgres, moto, destination_class, tmp_path, SEED, SENDERS) as harness:
+        while harness.faults.total() < FAULTS or harness.rounds <= len(SENDERS):
+            assert harness.rounds < FAULTS + len(SENDERS), "the faults are not striking"
+            harness.play_round()
+        print(harness.report())
+
+
+# The rest strike at a COPY or its commit, which only PostgreSQL's tables have.
 
 
 @pytest.mark.parametrize("fault", [Fault.RESTART, Fault.CRASH], ids=lambda fault: fault.name)
 def test_postgresql_goes_down_as_rows_are_committed(postgres, moto, tmp_path, fault):
     """Too rare for a short run to be sure of meeting."""
-    harness = Harness(postgres, moto, tmp_path, SEED, [OneFile], {Moment.COMMIT_OF_ROWS: (1, {fault: 1})})
-    harness.play_round()
+    odds = {Moment.COMMIT_OF_ROWS: (1, {fault: 1})}
+    with Harness(postgres, moto, PostgresDestination, tmp_path, SEED, [OneFile], odds) as harness:
+        harness.play_round()
     assert harness.faults == {(fault, Moment.COMMIT_OF_ROWS): 1}
 
 
 def freeze_a_loader_while_its_twin_runs(postgres, moto, folder, patches):
     odds = {Moment.COPY: (1, {Fault.FREEZE: 1})}
-    harness = Harness(postgres, moto, folder, SEED, [OneFile], odds, patches)
-    harness.play_round([["load", harness.sources[0].file]])
+    with Harness(postgres, moto, PostgresDestination, folder, SEED, [OneFile], odds, patches) as harness:
+        harness.play_round([["load", harness.sources[0].file]])
     return harness
 
 

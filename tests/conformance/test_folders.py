@@ -3,8 +3,6 @@
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload.warehouse import kept, reloading
-from bucketload.warehouse.operations import Pick
 from tests.files import parquet
 
 
@@ -39,9 +37,9 @@ def test_rewrite_under_new_names_replaces_the_rows_and_can_be_undone(landing):
     landing.delete("d/part-1-a.parquet")
     write(landing, 2, {"part-0-b": [3]})
     assert (landing.column("id"), len(landing.replaced_rows())) == ([3], 2)
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.act("reload")
     assert (landing.load().rows, landing.column("id")) == (1, [3])
-    landing.warehouse.run(kept.restore, landing.source, Pick(ids=[landing.entries()[0].id]), "me")
+    landing.act("restore", ids=[landing.entries()[0].id])
     assert landing.column("id") == [1, 2]
 
 
@@ -88,7 +86,7 @@ def test_reload_waits_with_its_folder(landing):
     write(landing, 1, {"part-0": [1]})
     landing.delete("d/_SUCCESS")
     landing.load()
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.act("reload")
     landing.load()
     assert write(landing, 2, {}).rows == 1
 
@@ -99,4 +97,4 @@ def test_file_inside_a_loaded_folder_is_not_restored(landing):
     landing.configure(delivery="folder")
     landing.load()
     with pytest.raises(ConfigError, match="loaded as a whole"):
-        landing.warehouse.run(kept.restore, landing.source, Pick(patterns=["d/x.parquet"]), "me")
+        landing.act("restore", "d/x.parquet")

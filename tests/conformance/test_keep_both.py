@@ -2,9 +2,6 @@
 
 import pytest
 
-from bucketload.warehouse import reloading
-from bucketload.warehouse.operations import Pick
-
 
 @pytest.fixture
 def versioned(landing):
@@ -30,16 +27,9 @@ def test_every_version_loads_unless_it_repeats_the_one_before(versioned):
 
 
 def test_versions_that_span_pages_stay_in_order(versioned):
-    def small_pages(params, **_):
-        params["MaxKeys"] = 2
-
-    events, event = versioned.s3._client.meta.events, "provide-client-params.s3.ListObjectVersions"
-    events.register(event, small_pages)
+    versioned.shorten_pages(2)
     send(versioned, 1, 2, 3, 4, 5)
-    try:
-        versioned.load({"z.csv": "n\n6\n"})
-    finally:
-        events.unregister(event, small_pages)
+    versioned.load({"z.csv": "n\n6\n"})
     assert [n for n in versioned.column("n") if n != 6] == [1, 2, 3, 4, 5]
     assert 6 in versioned.column("n")
 
@@ -48,7 +38,7 @@ def test_reload_replaces_each_versions_own_rows(versioned):
     send(versioned, 1, 2)
     versioned.load()
     for _ in range(2):
-        versioned.warehouse.run(reloading.reload, versioned.source, Pick(), "me")
+        versioned.act("reload")
     send(versioned, 1)
     versioned.load()
     assert sorted(versioned.column("n")) == [1, 1, 2]

@@ -5,9 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload.load import load_batch
-from bucketload.warehouse import Warehouse, reloading
-from bucketload.warehouse.operations import Pick
 
 CHANGES = {"mode": "merge", "merge_key": "id", "order_by": "seq", "delete_when": {"op": "D"}}
 
@@ -48,29 +45,14 @@ def test_file_without_the_order_column_is_held(landing):
     assert "`order_by` column seq" in landing.held("a.json")
 
 
-def test_table_made_beforehand_keeps_its_key_and_its_own_columns(landing):
-    landing.sql("create table {table} (id bigint primary key, v text, checked boolean)")
-    landing.sql("insert into {table} values (1, 'mine', true)")
-    landing.configure(mode="merge", merge_key="id")
-    landing.load({"a.csv": "id,v\n1,theirs\n"})
-    assert landing.rows() == [(1, "theirs", True)]
-    assert landing.sql(
-        "select count(*) from pg_index where indrelid = '{table}'::regclass and indisunique"
-    ) == [(1,)]
-
-
 def test_parallel_loaders_with_keys_in_opposite_orders(landing, caplog):
     landing.configure(**CHANGES, batch={"max_files": 1})
     for seq in range(6):
         landing.put(f"{seq}.csv", "id,seq\n" + "".join(f"{id},{seq}\n" for id in range(2000)[:: (-1) ** seq]))
 
-    def load(batch):
-        with Warehouse(landing.url) as warehouse:
-            return load_batch(batch.id, warehouse, landing.s3).exit_code
-
     with ThreadPoolExecutor(6) as pool:
-        assert list(pool.map(load, landing.plan())) == [0] * 6
-    assert landing.sql("select seq, count(*) from {table} group by seq") == [(5, 2000)]
+        assert [it.exit_code for it in pool.map(landing.load_batch_apart, landing.plan())] == [0] * 6
+    assert sorted(landing.rows("id, seq")) == [(id, 5) for id in range(2000)]
     assert "deadlock" not in caplog.text
 
 
@@ -85,14 +67,15 @@ def test_another_rule_is_refused_until_the_table_is_built_again(landing, setting
     landing.configure(**settings)
     with pytest.raises(ConfigError, match=r"cannot change.*reload SOURCE.yaml --all"):
         landing.plan()
-    landing.sql("truncate {table}")
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.destination.empty(landing.table)
+    landing.act("reload")
     landing.load()
     assert sorted(landing.column("seq")) == ([1] if settings.get("order_by") == [] else [1, 2])
 
 
 def test_deletion_needs_only_its_key_and_a_boolean_in_any_spelling(landing):
-    landing.sql("create table {table} (id bigint, name text not null, gone boolean)")
+    types = {"id": "bigint", "name": "text", "gone": "boolean"}
+    landing.destination.create(landing.table, types, required=["name"])
     landing.configure(mode="merge", merge_key="id", delete_when={"gone": "Y"})
     landing.load({"a.csv": "id,name,gone\n1,a,N\n2,b,N\n"})
     landing.load({"b.csv": "id,name,gone\n1,,Y\n"})

@@ -1,13 +1,10 @@
 """Each mode against a model that shares no code with it, over random deliveries, batchings and orders."""
 
-import uuid
 from typing import NamedTuple
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from tests.landing import Landing
 
 
 class Delivery(NamedTuple):
@@ -50,11 +47,11 @@ def as_csv(rows):
 
 
 @pytest.fixture(params=["file", "folder"])
-def load_at_random(request, shared_database, moto, tmp_path):
+def load_at_random(request, new_landing):
     """Gives the table, after the deliveries have come in that order, in random runs and shuffled batches."""
 
     def load(arrivals, draw, **source):
-        with Landing(f"t{uuid.uuid4().hex[:12]}", shared_database, moto, tmp_path) as landing:
+        with new_landing() as landing:
             landing.configure(
                 delivery=request.param,
                 columns={"seq": "bigint"},

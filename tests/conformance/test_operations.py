@@ -2,8 +2,7 @@
 
 import pytest
 
-from bucketload.warehouse import kept, operations, reloading
-from bucketload.warehouse.operations import Pick
+from bucketload.errors import ConfigError, Refused
 from tests.files import parquet
 
 
@@ -11,15 +10,16 @@ def run(landing, command, *arguments):
     return landing.command(command, landing.source_file, *arguments)
 
 
-def test_retry_after_the_obstacle_is_gone(landing):
+def test_retry_once_a_person_has_added_the_missing_column(landing):
+    landing.configure(new_columns="hold")
     landing.load({"a.csv": "n\n1\n"})
-    landing.sql("create view {table}_report as select n from {table}")
-    landing.load({"b.csv": "n\n1.5\n", "c.csv": "n\n2.5\n"})
-    landing.sql("drop view {table}_report")
+    landing.load({"b.csv": "n,more\n2,x\n", "c.csv": "n,more\n3,y\n"})
+    landing.destination.add_column(landing.table, "more", "text")
     assert run(landing, "retry", landing.entry("b.csv").id).returncode == 0
     assert landing.states() == {"a.csv": "loaded", "b.csv": "loaded", "c.csv": "held"}
     assert run(landing, "retry", "--later").returncode == 0
     assert landing.load().rows == 1
+    assert landing.rows() == [(1, None), (2, "x"), (3, "y")]
 
 
 def test_skipped_version_stays_skipped_and_the_next_loads(landing):
@@ -48,30 +48,12 @@ def test_reload_reads_files_again_under_the_present_settings(landing):
 
 def test_reload_of_everything_leaves_skipped_and_duplicate_files_alone(landing):
     landing.load({"a.csv": "n\n1\n", "a (1).csv": "n\n1\n", "bad.csv": "n\n2\n3,4\n"})
-    landing.warehouse.run(operations.skip, landing.source, Pick(patterns=["bad.csv"]), "me")
+    landing.act("skip", "bad.csv")
     landing.configure(max_rejects=1)
     for _ in range(2):
-        landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+        landing.act("reload")
     landing.load()
     assert landing.column("n") == [1]
-
-
-def test_reload_is_not_lost_when_a_new_etag_overtakes_it(landing):
-    landing.load({"a.csv": "n\n1\n"})
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
-    landing.sql("update bucketload.objects set etag = 'other' where uri = %s", landing.uri("a.csv"))
-    assert landing.load().rows == 1
-    assert landing.column("n") == [1]
-
-
-@pytest.mark.parametrize("accident", ["drop table {table}", "truncate {table}"])
-def test_reload_refills_a_lost_table(landing, accident):
-    landing.load({"a.csv": "n\n1\n", "b.csv": "n\n2\n"})
-    landing.delete("b.csv")
-    landing.sql(accident)
-    assert run(landing, "reload", "--all").returncode == 0
-    assert landing.column("n") == [1]
-    assert "lost with the table" in landing.entries()[1].message
 
 
 def test_restore_swaps_versions_exactly(landing):
@@ -93,15 +75,6 @@ def test_restore_swaps_versions_exactly(landing):
     assert landing.column("id") == [10]
 
 
-def test_restore_refuses_to_change_a_value(landing):
-    landing.load({"a.csv": "n\n1.25\n"})
-    landing.load({"a.csv": "n\n2\n"})
-    landing.sql("alter table {table} alter n type numeric(5,1)")
-    refused = run(landing, "restore", "a.csv")
-    assert (refused.returncode, landing.column("n")) == (78, [2])
-    assert "column n" in refused.stderr
-
-
 def test_prune_deletes_only_what_is_old_and_reloads_nothing(landing):
     landing.configure(max_rejects=1)
     landing.load({"a.csv": "n\n1\n2,3\n"})
@@ -120,14 +93,44 @@ def test_restore_brings_back_what_was_replaced_last(landing):
     landing.load({"a.csv": "n\n1\n"})
     for mistake in (2, 3):
         landing.load({"a.csv": f"n\n{mistake}\n"})
-        landing.warehouse.run(kept.restore, landing.source, Pick(patterns=["a.csv"]), "me")
+        landing.act("restore", "a.csv")
         assert landing.column("n") == [1]
 
 
-def test_accepted_duplicate_loads_and_does_not_displace_its_original(landing):
-    landing.load({"a.csv": "n\n1\n", "copy.csv": "n\n1\n"})
-    assert run(landing, "accept", "copy.csv").returncode == 0
-    for _ in range(2):
-        landing.warehouse.run(reloading.reload, landing.source, Pick(patterns=["a.csv"]), "me")
-        assert landing.load().exit_code == 0
-    assert landing.column("n") == [1, 1]
+@pytest.mark.parametrize("other", ["skipped", "undone", "held"])
+def test_reload_never_brings_in_another_version(landing, other):
+    landing.load({"a.csv": "n\n1\n", "b.csv": "n\n5\n"})
+    good = landing.entry("a.csv").id
+    landing.load({"a.csv": "n\n2\n" if other == "undone" else "n\n2\n3,4\n"})
+    if other != "held":
+        landing.act("restore" if other == "undone" else "skip", "a.csv")
+        landing.configure(max_rejects=1)
+    for pick in ({"ids": [good]}, {"patterns": ["a.csv"]})[: 1 if other == "held" else 2]:
+        with pytest.raises(ConfigError, match=f"another version.*file {landing.entry('a.csv').id}"):
+            landing.act("reload", **pick)
+    everything = landing.command("reload", landing.source_file, "--all")
+    assert other == "held" or f"left {landing.uri('a.csv')} as it is" in everything.stdout
+    assert sorted(landing.column("n")) == [1, 5]
+
+
+def test_restore_after_a_reload_brings_back_other_bytes(landing):
+    for value in (1, 2):
+        landing.load({"a.csv": f"n\n{value}\n"})
+    landing.act("reload", "a.csv")
+    landing.load()
+    landing.act("restore", "a.csv")
+    assert landing.column("n") == [1]
+
+
+@pytest.mark.parametrize("name", ["context", "context.ip"])
+def test_restore_brings_back_only_rows_without_it(landing, name):
+    """Without a field that the source has come to drop."""
+    context = '{"ip": "10.9.8.7", "os": "kept"}'
+    landing.load({"a.jsonl": f'{{"id": 1, "context": {context}}}'})
+    landing.configure(columns={name: {"drop": True}})
+    landing.load({"a.jsonl": f'{{"id": 2, "context": {context}}}'})
+    with pytest.raises(Refused, match="now drops"):
+        landing.act("restore", "a.jsonl")
+    landing.load({"a.jsonl": f'{{"id": 3, "context": {context}}}'})
+    landing.act("restore", "a.jsonl")
+    assert landing.column("id") == [2]

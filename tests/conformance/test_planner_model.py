@@ -1,11 +1,7 @@
 """Whatever happens to the bucket, and in whatever order batches run, the table ends as the files' rows."""
 
-import uuid
-
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-from tests.landing import Landing
 
 steps = st.one_of(
     st.tuples(st.just("put"), st.sampled_from("abc"), st.integers(1, 3)),
@@ -16,8 +12,8 @@ steps = st.one_of(
 
 @settings(max_examples=settings.default.max_examples // 4)
 @given(st.lists(steps, min_size=5, max_size=20))
-def test_table_is_the_newest_version_of_every_file(shared_database, moto, tmp_path, steps):
-    with Landing(f"t{uuid.uuid4().hex[:12]}", shared_database, moto, tmp_path) as landing:
+def test_table_is_the_newest_version_of_every_file(new_landing, steps):
+    with new_landing() as landing:
         landing.configure(batch={"max_files": 1})
         newest, batches = {}, []
         for step, *details in steps:

@@ -9,13 +9,10 @@ import io
 import os
 import random
 import re
-import uuid
 from collections import Counter
 from datetime import date, timedelta
 from decimal import Decimal
 from typing import NamedTuple
-
-from tests.landing import Landing
 
 SEEDS = int(os.environ.get("PROMISE_SEEDS", 60))
 KINDS = {
@@ -104,12 +101,9 @@ def deliver(landing, dice):
 
 
 def judge(landing, names, files, outcomes):
-    stored = {
-        id: values
-        for id, *values in landing.rows(
-            ", ".join(["id", *(it if it in landing.types() else "null" for it in names)])
-        )
-    }
+    columns = list(landing.types())
+    rows = [dict(zip(columns, row, strict=True)) for row in landing.rows()]
+    stored = {row["id"]: [row.get(name) for name in names] for row in rows}
     in_order = sorted(landing.entries(), key=lambda entry: entry.settled_at)
     is_one_sender = len({habits for habits, _ in files.values()}) == 1
     settled = set()  # The columns whose spelling a loaded file has shown.
@@ -132,11 +126,11 @@ def judge(landing, names, files, outcomes):
                     outcomes["two meanings"] += 1
 
 
-def test_what_is_stored_is_what_was_meant_or_the_file_is_held(shared_database, moto, tmp_path):
+def test_what_is_stored_is_what_was_meant_or_the_file_is_held(new_landing):
     outcomes = Counter()
     for seed in range(SEEDS):
         dice = random.Random(seed)
-        with Landing(f"t{uuid.uuid4().hex[:12]}", shared_database, moto, tmp_path) as landing:
+        with new_landing() as landing:
             landing.configure(batch={"max_files": dice.randint(1, 3)})
             try:
                 judge(landing, *deliver(landing, dice), outcomes)

@@ -1,9 +1,8 @@
-"""Random tables, written in each format, come back from PostgreSQL unchanged."""
+"""Random tables, written in each format, come back unchanged."""
 
 import csv
 import io
 import json
-import uuid
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -13,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.files import parquet, workbook
-from tests.landing import Landing
 
 texts = st.text(
     st.characters(exclude_categories=["Cs"], exclude_characters="\0") | st.sampled_from(',;"\r\n\\ ')
@@ -101,7 +99,7 @@ def as_workbook(columns, types, draw):
 )
 @settings(max_examples=settings.default.max_examples // 4)
 @given(data=st.data())
-def test_round_trip(shared_database, moto, tmp_path, key, write, kinds, data):
+def test_round_trip(new_landing, key, write, kinds, data):
     size = data.draw(st.integers(1, 12))
     types, columns = {"id": "bigint"}, {"id": list(range(size))}
     for number, kind in enumerate(
@@ -111,7 +109,7 @@ def test_round_trip(shared_database, moto, tmp_path, key, write, kinds, data):
         rest = st.lists(values | st.none(), min_size=size - 1, max_size=size - 1)
         types[f"c{number}"], columns[f"c{number}"] = kind, [data.draw(values), *data.draw(rest)]
 
-    with Landing(f"t{uuid.uuid4().hex[:12]}", shared_database, moto, tmp_path) as landing:
+    with new_landing() as landing:
         # Left to guess, the loader holds a last row that could be a remark.
         landing.configure(csv={"skip_footer": 0}, xlsx={"skip_footer": 0})
         landing.load({key: write(columns, types, data.draw)})

@@ -97,64 +97,6 @@ def test_new_table_does_not_depend_on_which_batch_is_first(landing, order):
     assert landing.states()["0.csv"] == "held"
 
 
-def test_declaring_a_type_converts_the_column_only_if_every_value_survives(landing):
-    landing.configure(columns={"n": "text", "zip": "text"})
-    landing.load({"a.csv": "n,zip\n5,00420\nNA,1\n"})
-    landing.configure(columns={"n": "integer", "zip": "bigint"})
-    landing.load({"b.csv": "n,zip\n6,2\n"})
-    assert "the stored value '00420' would change" in landing.held("b.csv")
-    landing.configure(columns={"n": "integer", "zip": "text"})
-    landing.load()
-    assert landing.rows() == [(5, "00420"), (None, "1"), (6, "2")]
-
-
-def test_view_that_blocks_a_change_is_named(landing):
-    landing.load({"a.csv": "n\n1\n"})
-    landing.sql("create view {table}_report as select n from {table}")
-    landing.load({"b.csv": "n\n1.5\n", "c.csv": "n,more\n2,x\n"})
-    assert f"view {landing.table}_report" in landing.held("b.csv")
-    assert landing.column("n") == [1, 2]
-
-
-def test_table_made_beforehand(landing):
-    landing.sql("""
-        create type {table}_mood as enum ('good', 'bad');
-        create table {table} (key serial primary key, "Unit Price" numeric(6,2) not null, mood {table}_mood,
-                              region text default 'EU', twice numeric generated always as ("Unit Price" * 2) stored);
-        insert into {table} ("Unit Price") values (9)
-    """)
-    landing.load({"a.csv": "unit price,mood\n1.5,good\n", "b.csv": "unit price,mood\n1.005,bad\n"})
-    landing.load({"c.csv": "unit price,mood\n,bad\n", "d.csv": "unit price,mood\n2,so-so\n"})
-    assert landing.rows('"Unit Price"::text, mood, region, twice, _loaded_at is null') == [
-        ("1.50", "good", "EU", 3, False),
-        ("9.00", None, "EU", 18, True),
-    ]
-    assert "round: true" in landing.held("b.csv")
-    assert "required" in landing.held("c.csv")
-    assert "so-so" in landing.held("d.csv")
-
-
-def test_file_that_the_table_refuses_spares_its_group_and_leaves_no_column(landing):
-    landing.sql("create table {table} (id bigint unique)")
-    landing.load(
-        {f"{number}.csv": f"id\n{number}\n" for number in range(5)} | {"twice.csv": "id,x\n9,a\n9,b\n"}
-    )
-    assert landing.rows() == [(number,) for number in range(5)]
-    assert "(id)=(9) already exists" in landing.held("twice.csv")
-
-
-def test_refused_files_column_does_not_get_the_next_file_held(landing):
-    landing.sql("create table {table} (id bigint check (id < 5))")
-    landing.load({"b.csv": "id,q\n9,1\n", "c.csv": "id,r\n2,1\n"})
-    assert landing.types() == {"id": "bigint", "r": "bigint"}
-
-
-def test_column_that_a_person_added_is_not_expected_in_files(landing):
-    landing.load({"a.csv": "id\n1\n"})
-    landing.sql("alter table {table} add reviewed boolean")
-    assert landing.load({"b.csv": "id,extra\n2,x\n"}).rows == 1
-
-
 def test_column_to_drop_cannot_slip_in_under_another_name(landing):
     landing.configure(columns={"card": {"drop": True}})
     landing.load({"a.csv": "id,Card No\n1,4111\n"})
@@ -195,3 +137,12 @@ def test_dropped_values_are_stored_nowhere(landing):
     assert landing.rows() == [(1,)]
     assert [reject.raw for reject in landing.rejects()] == ['{"n": "x"}', None, '{"n": "y"}', None]
     assert "4111" not in str([landing.rejects(), [entry.message for entry in landing.entries()]])
+
+
+def test_dump_that_is_held_at_its_commit_leaves_no_column_and_no_widening(landing):
+    landing.configure(mode="snapshot")
+    landing.load({"2031-01-01.csv": "n\n1\n2\n3\n"})
+    landing.load({"2031-01-02.csv": "n,more,empty\n1.5,x,\n"})
+    assert landing.entry("2031-01-02.csv").state == "held"
+    assert landing.types() == {"n": "bigint"}
+    assert landing.load({"2031-01-03.csv": "n,other\n1,x\n2,y\n"}).rows == 2

@@ -1,13 +1,11 @@
 """The table is the newest delivery."""
 
 import json
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-import psycopg
 import pytest
 
-from bucketload.warehouse import operations, reloading
-from bucketload.warehouse.operations import Pick
 from tests.files import parquet
 
 
@@ -15,22 +13,15 @@ def dump(value, rows=4):
     return "v\n" + f"{value}\n" * rows
 
 
-def test_readers_see_one_whole_delivery_and_views_and_grants_survive(landing):
+def test_reader_sees_one_whole_delivery(landing):
     landing.configure(mode="snapshot", delivery="file")
     landing.load({"0.csv": dump(0, 20_000)})
-    landing.sql("create view {table}_view as table {table}; grant select on {table} to public")
-    with psycopg.connect(landing.url) as long_reader, ThreadPoolExecutor(1) as pool:
-        long_reader.execute("set transaction isolation level repeatable read; select 1")
+    with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(landing.load, {f"{value}.csv": dump(value, 20_000) for value in (1, 2, 3)})
         while not loading.done():
-            assert landing.sql("select count(*), count(distinct v) as versions from {table}_view") == [
-                (20_000, 1)
-            ]
+            assert list(Counter(landing.column("v")).values()) == [20_000]
         assert loading.result().exit_code == 0
-        assert long_reader.execute(f"select count(*), max(v) from {landing.table}").fetchone() == (20_000, 0)
-    assert landing.sql("select max(v), has_table_privilege('public', '{table}', 'select') from {table}") == [
-        (3, True)
-    ]
+    assert landing.column("v") == [3] * 20_000
 
 
 @pytest.mark.parametrize(("order", "winner"), [("modified", 1), ("name", 2)])
@@ -51,7 +42,7 @@ def test_small_delivery_is_held_until_it_is_accepted(landing, rows):
     landing.load({"2.csv": dump(2, rows)})
     assert "accept it" in landing.held("2.csv")
     assert landing.column("v") == [1] * 4
-    landing.warehouse.run(operations.accept, landing.source, Pick(patterns=["2.csv"]), "me")
+    landing.act("accept", "2.csv")
     assert landing.load().rows_changed
     assert landing.column("v") == [2] * rows
     assert landing.load({"3.csv": dump(3)}).rows == 4
@@ -97,7 +88,7 @@ def test_rebuilding_in_another_mode_reads_the_replaced_deliveries_too(landing):
     landing.configure(mode="snapshot", delivery="file")
     landing.load({"1.csv": dump(1, 1), "2.csv": dump(2, 1)})
     landing.configure()
-    landing.sql("drop table {table}")
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.destination.drop(landing.table)
+    landing.act("reload")
     landing.load()
     assert sorted(landing.column("v")) == [1, 2]

@@ -56,7 +56,7 @@ def one_column(*cells):
 def test_inference(landing, cells, type, stored):
     landing.load({"a.tsv": one_column(*cells)})
     assert landing.types()["v"] == type
-    assert landing.column("v::text") == (stored or cells)
+    assert landing.texts("v") == (stored or cells)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_inference(landing, cells, type, stored):
 def test_declared_types_keep_a_value_or_refuse_it(landing, column, good, bad):
     landing.configure(columns={"v": column}, max_rejects="100%")
     landing.load({"a.tsv": one_column(*good, *bad)})
-    assert landing.column("v::text") == list(good.values())
+    assert landing.texts("v") == list(good.values())
     assert [reject.column_name for reject in landing.rejects()] == ["v"] * len(bad)
 
 
@@ -117,7 +117,7 @@ def test_one_bad_row_after_many_good(landing):
     landing.configure(max_rejects=1)
     (batch,) = landing.plan()
     assert [landing.load_batch(batch).exit_code for _ in range(3)] == [0] * 3
-    assert landing.sql("select sum(n) from {table}") == [(50_000,)]
+    assert landing.column("n") == [0] + [1] * 50_000
     assert landing.rejects() == [(50_002, "n", "'oops' does not fit bigint", "oops")]
 
 
@@ -155,7 +155,7 @@ def test_ambiguous_marks_hold_the_file(landing, text):
 
 def test_times_do_not_depend_on_the_loaders_zone(landing):
     landing.put("a.csv", "at,instant\n2031-07-01 09:00:00,2031-07-01T09:00:00+05:30\n")
-    landing.command("load", landing.source_file, TZ="America/Los_Angeles", PGTZ="Asia/Tokyo")
+    landing.command("load", landing.source_file, fresh=True, TZ="America/Los_Angeles", PGTZ="Asia/Tokyo")
     assert landing.rows() == [(datetime(2031, 7, 1, 9), datetime(2031, 7, 1, 3, 30, tzinfo=UTC))]
 
 
@@ -166,5 +166,10 @@ def test_comma_in_one_cell_never_changes_how_others_are_read(landing):
     landing.load({"first.csv": "kg\n1.25\n"})
     landing.configure(max_rejects=1, exclude=["lists.csv", "tags.csv"])
     landing.load({"stray.csv": 'kg\n2.500\n"3,5"\n'})
-    assert landing.column("kg::text") == ["1.25", "2.500"]
+    assert landing.texts("kg") == ["1.25", "2.500"]
     assert [reject.line for reject in landing.rejects()] == [3]
+
+
+def test_text_keeps_its_bytes(landing):
+    landing.load({"a.csv": 'id,s\n1, a \n2,""\n3,\n4,5" disk\n5,"say ""hi"""\n6,\\N\n7,=1+1\n8,\ufeffx\n'})
+    assert landing.column("s") == [" a ", "", None, '5" disk', 'say "hi"', "\\N", "=1+1", "\ufeffx"]

@@ -2,10 +2,12 @@
 
 import json
 from datetime import date, datetime
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
 
+from tests.destinations.values import parse_json
 from tests.files import edited, parquet, shared_strings_workbook, strict, workbook, zipped
 
 MB = 1 << 20
@@ -93,7 +95,7 @@ def test_format_of_a_cell_never_changes_what_it_is(landing, value, format, store
         book["S"]["A2"].number_format = format
 
     landing.load({"a.xlsx": workbook(edit, S=[["v"], [value]])})
-    assert landing.column("v::text") == [stored]
+    assert landing.texts("v") == [stored]
 
 
 def test_trailer(landing):
@@ -229,7 +231,7 @@ def test_dropped_field_is_stored_nowhere(landing, key, body):
     dropped = {"context.ip": {"drop": True}, "context.hops.ip": {"drop": True}}
     landing.configure(columns={"id": "bigint", **dropped}, max_rejects=1)
     landing.load({key: body})
-    assert landing.column("context::jsonb") == [{"hops": [{"ms": 1}], "n": 1.1}]
+    assert [parse_json(it) for it in landing.texts("context")] == [{"hops": [{"ms": 1}], "n": Decimal("1.1")}]
     assert len(landing.rejects()) == 1
     assert "10.9" not in str([landing.rejects(), landing.entries()])
 

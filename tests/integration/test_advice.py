@@ -7,14 +7,12 @@ import gzip
 import io
 import json
 import tarfile
-import uuid
 from typing import NamedTuple
 
 import pytest
 import yaml
 
 from tests.files import parquet, workbook, zipped
-from tests.landing import Landing
 
 
 class Case(NamedTuple):
@@ -286,11 +284,11 @@ def rows_after_following_the_rest(landing, key):
     if landing.entry(key).state != "loaded":
         return None
     assert landing.rejects() == []
-    return landing.column(f"""concat_ws(' ', {", ".join(f'"{name}"' for name in landing.types())})""")
+    return [" ".join(text for text in row if text is not None) for row in landing.text_rows()]
 
 
 @pytest.mark.parametrize("case", CASES.values(), ids=CASES)
-def test_every_suggestion_works(landing, tmp_path, case):
+def test_every_suggestion_works(landing, new_landing, case):
     cause = held_landing(case, landing)
     assert case.says in landing.entry(case.key).message
     first, *others = cause.suggestions
@@ -298,7 +296,7 @@ def test_every_suggestion_works(landing, tmp_path, case):
     assert rows_after_following_the_rest(landing, case.key) == case.rows
 
     for suggestion in others:
-        with Landing(f"t{uuid.uuid4().hex[:12]}", landing.url, landing.server, tmp_path) as again:
+        with new_landing() as again:
             assert again.gets_past(case.key, held_landing(case, again), suggestion), suggestion
             rows = rows_after_following_the_rest(again, case.key)
             is_kept_whole = "jsonb" in str(suggestion) or suggestion["settings"].get("csv", {}).get("quote")

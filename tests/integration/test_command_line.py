@@ -8,15 +8,16 @@ from sandbox.processes import free_port
 
 
 def test_load_then_status(landing):
+    """In new interpreters, where nothing has been imported beforehand."""
     landing.put("good.csv", "id\n1\n2\n")
     landing.put("ragged.csv", "id\n1,2\n")
-    loaded = landing.command("load", landing.source_file)
+    loaded = landing.command("load", landing.source_file, fresh=True)
     assert loaded.returncode == 65
     assert f"1 file and 2 rows loaded into {landing.table}, 1 file held" in loaded.stdout
     assert f"loaded {landing.uri('good.csv')}: 2 rows" in loaded.stderr
     assert "\x1b" not in loaded.stderr
 
-    assert "line 2: it has 2 cells" in landing.command("status", landing.source_file).stdout
+    assert "line 2: it has 2 cells" in landing.command("status", landing.source_file, fresh=True).stdout
     status = json.loads(landing.command("status", landing.name, "--json").stdout)
     assert [(it["rows"], it["loaded"], it["held"]) for it in status["sources"]] == [(2, 1, 1)]
     assert landing.command("load", landing.source_file).returncode == 0
@@ -26,7 +27,9 @@ def test_load_batch_leaves_its_outcome(landing, tmp_path):
     landing.put("a.csv", "id\n1\n")
     (batch,) = landing.plan()
     outcome = tmp_path / "outcome"
-    assert landing.command("load-batch", batch.id, BUCKETLOAD_OUTCOME_FILE=outcome).returncode == 0
+    assert (
+        landing.command("load-batch", batch.id, fresh=True, BUCKETLOAD_OUTCOME_FILE=outcome).returncode == 0
+    )
     assert "1 file and 1 row loaded" in outcome.read_text()
 
 

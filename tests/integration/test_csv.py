@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+from collections import Counter
 from datetime import date
 from decimal import Decimal
 
@@ -142,8 +143,7 @@ def test_quoted_line_breaks_across_many_blocks(landing):
     landing.load(
         {"a.csv": "k,t\n" + '1,"up\ndown"\n' * 200_000, "b.csv": "k,t\n" + '2,"up\r\ndown"\r\n' * 200_000}
     )
-    counts = landing.sql("select t, count(*) from {table} group by k, t order by k")
-    assert counts == [("up\ndown", 200_000), ("up\r\ndown", 200_000)]
+    assert Counter(landing.rows()) == {(1, "up\ndown"): 200_000, (2, "up\r\ndown"): 200_000}
 
 
 @pytest.mark.parametrize("rest", ["2,b\n3,c\n", '2,b\n3,"c"\n'])
@@ -173,11 +173,6 @@ def test_bad_row_is_set_aside_with_its_line(landing, row):
     landing.load({"a.csv": f'k,v\n1,"x\ny"\n\n{row}\n4,w\n'})
     assert landing.rows("k, _row_number") == [(1, 1), (4, 3)]
     assert [(reject.line, reject.raw) for reject in landing.rejects()] == [(5, row.replace("\0", "\\x00"))]
-
-
-def test_text_keeps_its_bytes(landing):
-    landing.load({"a.csv": 'id,s\n1, a \n2,""\n3,\n4,5" disk\n5,"say ""hi"""\n6,\\N\n7,=1+1\n8,\ufeffx\n'})
-    assert landing.column("s") == [" a ", "", None, '5" disk', 'say "hi"', "\\N", "=1+1", "\ufeffx"]
 
 
 @pytest.mark.parametrize(

@@ -2,17 +2,14 @@
 
 import json
 from datetime import UTC, datetime, time, timedelta
-from decimal import Decimal
 
 import pyarrow as pa
 import pytest
 
-from bucketload.warehouse import operations, reloading
 from tests.files import parquet
 from tests.parquet_files import INT96, from_java, spark_schema
 
 NINE = datetime(2031, 3, 1, 9, tzinfo=UTC)
-EAN = 4006381333931
 
 
 def from_pandas(described, options=None, **columns):
@@ -44,40 +41,6 @@ def test_duration_that_is_stored_as_a_time_of_day(landing):
     assert landing.rows() == [(timedelta(hours=26), time(9))]
 
 
-def test_id_that_became_a_float_is_the_same_key(landing):
-    landing.configure(mode="merge", merge_key="ean")
-    landing.load({"a.parquet": parquet(ean=[str(EAN)], n=[1])})
-    landing.load({"b.parquet": parquet(ean=[float(EAN)], n=[2])})
-    assert landing.rows() == [(str(EAN), 2)]
-
-
-@pytest.mark.parametrize(
-    ("values", "column", "stored"),
-    [
-        ([float(EAN)], "bigint", EAN),
-        ([float(2**60)], "numeric", 2**60),
-        ([EAN + 0.5], "text", f"{EAN}.5"),
-        (pa.array([2**31], pa.float64()).cast(pa.float32()), "double precision", 2**31),
-        (pa.array([Decimal(0)], pa.decimal128(38, 10)), "integer", 0),
-        (pa.array([Decimal(0)], pa.decimal128(38, 8)), "text", "0.00000000"),
-        ([NINE.timestamp() * 1000], {"type": "timestamptz", "format": "epoch_millis"}, NINE),
-    ],
-)
-def test_numbers_keep_their_digits_in_another_type(landing, values, column, stored):
-    landing.configure(columns={"v": column})
-    landing.load({"a.parquet": parquet(v=values)})
-    assert landing.column("v") == [stored]
-
-
-def test_strings_are_not_floats_because_their_column_was_once_empty(landing):
-    landing.load({"a.parquet": parquet(id=[1, 2], ref=[None, 4e15])})
-    landing.load({"b.parquet": parquet(id=[3], ref=["1.10"])})
-    assert "does not fit double precision" in landing.held("b.parquet")
-    landing.configure(columns={"ref": "text"})
-    landing.load()
-    assert landing.column("ref") == [None, "4000000000000000", "1.10"]
-
-
 @pytest.mark.parametrize("column", ["id", "version"])
 def test_nan_decides_no_merge(landing, column):
     landing.configure(mode="merge", merge_key="id", order_by="version")
@@ -107,20 +70,3 @@ def test_int96_that_is_known_to_be_in_utc_takes_no_other_zone(landing, body, dec
 def test_infinity_names_its_row_and_column(landing, infinity):
     landing.load({"a.parquet": parquet(id=[1], until=infinity)})
     assert "row 1, column until: it is the first or last possible" in landing.held("a.parquet")
-
-
-def test_way_to_a_new_type_past_a_view(landing):
-    landing.load({"a.parquet": parquet(took=[5])})
-    landing.sql("create view {table}_report as table {table}")
-    landing.load({"a.parquet": parquet(took=[timedelta(seconds=5)])})
-    assert "The file has it as interval" in landing.held("a.parquet")
-    landing.load({"b.parquet": parquet(took=[timedelta(seconds=6)])})
-    landing.configure(columns={"took": "interval"})
-    landing.load()
-    assert "_report depends on column took" in landing.held("b.parquet")
-    landing.sql("drop view {table}_report")
-    landing.act(reloading.reload)
-    landing.load()
-    landing.act(operations.retry)
-    landing.load()
-    assert sorted(landing.column("took")) == [timedelta(seconds=5), timedelta(seconds=6)]

@@ -4,8 +4,6 @@ import json
 
 import pytest
 
-from bucketload.errors import Refused
-from bucketload.warehouse import kept
 from tests.files import parquet
 
 IP = "10.9.8.7"
@@ -49,15 +47,3 @@ def test_half_a_surrogate_pair_is_one_bad_row(landing):
     landing.load({"a.parquet": parquet(id=[1, 2], context=[json.dumps({"ip": IP, "os": "\ud83d"}), CONTEXT])})
     assert landing.rows() == [(2, '{"os":"kept"}')]
     assert len(landing.rejects()) == 1
-
-
-@pytest.mark.parametrize("name", ["context", "context.ip"])
-def test_restore_brings_back_only_rows_without_it(landing, name):
-    landing.load({"a.jsonl": f'{{"id": 1, "context": {CONTEXT}}}'})
-    landing.configure(columns={name: DROP})
-    landing.load({"a.jsonl": f'{{"id": 2, "context": {CONTEXT}}}'})
-    with pytest.raises(Refused, match="now drops"):
-        landing.act(kept.restore, "a.jsonl")
-    landing.load({"a.jsonl": f'{{"id": 3, "context": {CONTEXT}}}'})
-    landing.act(kept.restore, "a.jsonl")
-    assert landing.column("id") == [2]

@@ -1,44 +1,39 @@
+import json
+
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
-from bucketload.health import health_of
-from bucketload.warehouse import reloading
-from bucketload.warehouse.operations import Pick
 from sandbox.processes import free_port, is_listening, wait_until
-
-
-def health(landing):
-    (only,) = health_of([landing.source], landing.warehouse)
-    return only
+from tests.files import numbered_csv
 
 
 def test_source_is_late_until_a_new_file_loads(landing):
     landing.configure(expect_every="24h")
     landing.load()
-    assert not health(landing).late
+    assert not landing.health().late
     landing.sql(
         "update bucketload.targets set first_run_at = now() - '25h'::interval where table_name = '{table}'"
     )
-    assert health(landing).late
+    assert landing.health().late
     landing.load({"a.csv": "id\n1\n"})
-    assert not health(landing).late
+    assert not landing.health().late
 
     landing.sql(
         "update bucketload.entries set settled_at = now() - '25h'::interval where source = %s", landing.name
     )
-    landing.warehouse.run(reloading.reload, landing.source, Pick(), "me")
+    landing.act("reload")
     landing.load()
-    assert health(landing).late
-    assert health(landing).last_load
+    assert landing.health().late
+    assert landing.health().last_load
 
 
 def test_held_file_stays_flagged_through_green_runs_and_a_new_name(landing):
     landing.load({"bad.csv": "id\n1,2\n"})
     assert landing.load({"good.csv": "id\n1\n"}).exit_code == 0
-    assert health(landing).held_files == 1
+    assert landing.health().held_files == 1
     landing.source = landing.source.model_copy(update={"name": f"{landing.name}_renamed"})
     landing.load()
-    assert health(landing).held_files == 1
+    assert landing.health().held_files == 1
 
 
 def samples(text):
@@ -72,3 +67,13 @@ def test_metrics(landing):
         "metrics", folder, BUCKETLOAD_WAREHOUSE_URL=f"postgresql://127.0.0.1:{free_port()}/db"
     )
     assert samples(down.stdout)["warehouse_up", None] == 0
+
+
+def test_folder_that_waits_long_is_flagged(landing):
+    landing.configure(delivery="folder")
+    assert landing.load({"d/part-0.csv": numbered_csv(0, 1)}).concerns == []
+    landing.sql(
+        "update bucketload.entries set seen_at = now() - interval '2h' where source = %s", landing.name
+    )
+    (warning,) = json.loads(landing.command("status", landing.name, "--json").stdout)["warnings"]
+    assert warning["text"] == f"{landing.uri('d/')}: no marker has come for over an hour"

@@ -3,18 +3,20 @@
 import json
 import struct
 import uuid
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from bucketload.readers.parquet import footer, plan
+from bucketload.readers.parquet import batches, footer, plan
 from tests import parquet_files as files
+from tests.destinations.values import Interval
 from tests.files import parquet
 from tests.integration.test_limits import MOST_MEMORY_MB, load_measured
 from tests.parquet_files import INT96, MB, annotated, bare, from_java, spark_schema
+from tests.unit.spies import results_of
 
 SPARK_2 = {"org.apache.spark.version": "2.4.8"}
 SPARK_3_0 = {"org.apache.spark.version": "3.0.3"}
@@ -50,14 +52,14 @@ def nested(values):
 
 
 def innermost(landing, column):
-    return landing.column(f"{column} #> '{{0,m,k}}'")
+    return [document[0]["m"]["k"] for document in landing.column(column)]
 
 
 @pytest.mark.parametrize("keys", [LEGACY, SPARK_2, {"writer.date.proleptic": "false"}])
 def test_julian_dates_keep_their_year_month_and_day(landing, keys):
     days = dates(*JULIAN_DAYS.values(), None)
     landing.load({"a.parquet": from_java(keys, day=days, doc=nested(days))})
-    assert landing.column("day::text") == innermost(landing, "doc") == [*JULIAN_DAYS, None]
+    assert landing.texts("day") == innermost(landing, "doc") == [*JULIAN_DAYS, None]
 
 
 @pytest.mark.parametrize("keys", [{}, SPARK_3_0, LEGACY_INT96, {"writer.date.proleptic": "true"}])
@@ -70,8 +72,9 @@ def test_other_old_dates_are_left_alone(landing, keys):
 def test_julian_times_written_in_utc_are_converted(landing, keys, options):
     times = noons(*JULIAN_DAYS.values())
     landing.load({"a.parquet": from_java(keys | IN_UTC, options, at=times, doc=nested(times))})
-    landing.sql("set timezone = 'UTC'")
-    assert landing.column("at::timestamp::text") == [f"{day} 12:00:00" for day in JULIAN_DAYS]
+    assert [text.removesuffix("+00") for text in landing.texts("at")] == [
+        f"{day} 12:00:00" for day in JULIAN_DAYS
+    ]
     assert [text[:19] for text in innermost(landing, "doc")] == [f"{day}T12:00:00" for day in JULIAN_DAYS]
 
 
@@ -113,7 +116,7 @@ def test_int96_keeps_its_nanoseconds_at_any_depth(landing):
         "1970-01-01T00:00:00.000005",
     ]
     assert innermost(landing, "doc") == written
-    assert landing.column("replace(at, ' ', 'T')") == written
+    assert [text and text.replace(" ", "T") for text in landing.column("at")] == written
 
 
 def test_nested_int96_outside_the_range_of_nanoseconds(landing):
@@ -205,7 +208,7 @@ def test_sparks_intervals_are_not_bare_numbers(landing):
     landing.load(
         {"a.parquet": from_java(keys, term=pa.array([-14], "int32"), wait=[3600 * 10**6], waits=[[5]])}
     )
-    assert landing.rows("term::text, wait, waits") == [("-1 years -2 mons", timedelta(hours=1), ["5 us"])]
+    assert landing.rows("term, wait, waits") == [(Interval(months=-14), timedelta(hours=1), ["5 us"])]
 
 
 def test_types_that_only_arrows_own_schema_gives(landing):
@@ -230,7 +233,7 @@ def test_nested_unsigned_numbers_half_floats_and_uuids(landing):
 def test_message_says_what_no_column_type_keeps(landing):
     body = bare(place=[b"\1"], doc=[b"\5\0\0\0\0"], clock=[1_000_000])
     landing.load({"a.parquet": annotated(body, place=files.GEOMETRY, doc=files.BSON, clock=files.UTC_TIME)})
-    assert landing.rows("place, doc, clock::text") == [(b"\1", b"\5\0\0\0\0", "00:00:01")]
+    assert landing.rows("place, doc, clock") == [(b"\1", b"\5\0\0\0\0", time(0, 0, 1))]
     for note in ("place, geometry is read as its WKB", "doc, BSON is read", "clock, times of day in UTC"):
         assert note in landing.entry("a.parquet").message
 
@@ -279,7 +282,9 @@ def test_rows_are_the_same_when_the_columns_are_read_one_by_one(landing, monkeyp
     documents = pa.array([row[1] for row in rows], pa.struct({"items": pa.list_(item), "last": pa.int64()}))
     for name, value in {"MEMORY.left": 0, "_LEAST_BAND_MEMORY": 0, "_LEAST_WORKING_MEMORY": 0}.items():
         monkeypatch.setattr(f"{plan.__name__}.{name}", value)
-    landing.load({"a.parquet": parquet(options, text=[row[0] for row in rows], doc=documents)})
+    with results_of(batches, "_spilled") as spilled:
+        landing.load({"a.parquet": parquet(options, text=[row[0] for row in rows], doc=documents)})
+    assert spilled
     assert landing.rows() == rows
 
 

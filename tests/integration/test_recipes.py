@@ -42,10 +42,8 @@ def test_finance_workbook(landing, follow):
             ["Total", rent + 25.25],
         ]
         landing.load({"ledger-2031-03.xlsx": workbook(Notes=[["Read me"]], Ledger=rows)})
-    assert landing.rows("period, account, amount::text") == [
-        ("2031-03", "4000", "950.50"),
-        ("2031-03", "4100", "25.25"),
-    ]
+    assert landing.rows("period, account") == [("2031-03", "4000"), ("2031-03", "4100")]
+    assert landing.texts("amount") == ["950.50", "25.25"]
 
 
 def test_spark_parquet(landing, follow):
@@ -68,9 +66,9 @@ def test_firehose_json(landing, follow):
     landing.load({f"{datetime.now(UTC):%Y/%m/%d/%H}/clicks-1-2031-02-27-23-06-40-0a1b": body})
     landing.configure(**yaml.safe_load(landing.source_file.read_text()) | {"recent": None})
     landing.load({"processing-failed/2031/02/27/23/clicks-1": '{"attemptsMade":4,"sent_at":1}'})
-    assert landing.rows('sent_at::text, "user"') == [
-        ("2031-02-27 23:06:40.5+00", {"id": 1}),
-        ("2031-02-27 23:06:41+00", None),
+    assert landing.rows("sent_at, user") == [
+        (datetime(2031, 2, 27, 23, 6, 40, 500_000, UTC), {"id": 1}),
+        (datetime(2031, 2, 27, 23, 6, 41, 0, UTC), None),
     ]
 
 

@@ -68,7 +68,7 @@ def trouble(landing, monkeypatch):
 
 @pytest.mark.parametrize("fault", PASSING, ids=str)
 def test_error_that_passes_is_retried_with_backoff(landing, trouble, fault):
-    shorten_pages(landing, 1)
+    landing.shorten_pages(1)
     for subject in (LATER_PAGE, "a.csv"):
         trouble.arrange(subject, fault, times=3)
     assert landing.load({"a.csv": "id\n1\n22\n333\n"}).exit_code == 0
@@ -233,20 +233,10 @@ def change_two_of_three_files_after_planning(landing):
     assert [landing.entry(key).state for key in ("deleted.csv", "overwritten.csv")] == ["missing"] * 2
 
 
-def shorten_pages(landing, keys):
-    """S3 may end a page wherever it likes."""
-
-    def limit(params, **_):
-        params["MaxKeys"] = keys
-
-    for listing in ("ListObjectsV2", "ListObjectVersions"):
-        landing.s3._client.meta.events.register(f"provide-client-params.s3.{listing}", limit)
-
-
 @pytest.mark.parametrize("on_overwrite", ["replace", "keep_both"])
 def test_listing_goes_on_from_the_page_that_failed(landing, trouble, on_overwrite):
     landing.configure(on_overwrite=on_overwrite)
-    shorten_pages(landing, 3)
+    landing.shorten_pages(3)
     trouble.arrange(LATER_PAGE, Refusal(503, "SlowDown"), times=2)
     landing.load({f"{number} é+%20.csv": f"id\n{number}\n" for number in range(1, 11)})
     assert sorted(landing.column("id")) == list(range(11))
@@ -254,7 +244,7 @@ def test_listing_goes_on_from_the_page_that_failed(landing, trouble, on_overwrit
 
 
 def test_listing_that_fails_part_way_loses_nothing(landing, trouble):
-    shorten_pages(landing, 3)
+    landing.shorten_pages(3)
     trouble.arrange(LATER_PAGE, Refusal(503, "SlowDown"))
     with pytest.raises(TransientError):
         landing.load({f"{number}.csv": f"id\n{number}\n" for number in range(1, 6)})
@@ -264,7 +254,7 @@ def test_listing_that_fails_part_way_loses_nothing(landing, trouble):
 
 
 def test_listing_with_no_way_to_its_next_page_is_an_error(landing, trouble):
-    shorten_pages(landing, 1)
+    landing.shorten_pages(1)
     landing.s3._client.meta.events.register(
         "after-call.s3.ListObjectsV2", lambda parsed, **_: parsed.pop("NextContinuationToken")
     )
@@ -285,7 +275,7 @@ def test_load_from_seaweedfs(shared_database, tmp_path, monkeypatch):
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         with Landing("seaweed", shared_database, server, tmp_path) as landing:
-            shorten_pages(landing, 2)
+            landing.shorten_pages(2)
             landing.load({"a b+é#?.csv": "id\n10\n", "deep/b.csv.gz": gzip.compress(b"id\n11\n")})
             landing.load({"c.parquet": parquet(id=[12]), "a b+é#?.csv": "id\n13\n"})
             change_two_of_three_files_after_planning(landing)

@@ -4,10 +4,9 @@ import json
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
-import pyarrow as pa
 import pytest
 
-from bucketload.warehouse import Warehouse, kept, loading, operations, reloading
+from bucketload.warehouse import loading
 from tests.files import parquet
 
 
@@ -54,13 +53,6 @@ def test_first_run_takes_a_spelling_from_any_of_its_files(landing):
     assert landing.rows() == [(date(2031, 4, 3), 2500), (date(2031, 4, 25), Decimal("7.25"))]
 
 
-def test_held_file_teaches_nothing(landing):
-    landing.sql("create table {table} (d date, n bigint check (n > 0))")
-    landing.load({"refused.csv": "d,n\n25/03/2031,0\n"})
-    landing.load({"b.csv": "d,n\n03/04/2031,1\n"})
-    assert "ambiguous" in landing.held("b.csv")
-
-
 def test_each_source_has_its_own_spellings_and_keeps_them_under_a_new_name(landing):
     for who, first in (("us", "03/25/2031"), ("eu", "25/03/2031")):
         landing.configure(include=[f"{who}*"])
@@ -77,48 +69,10 @@ def test_spelling_outlives_its_table(landing):
     landing.load({"a.tsv": "v\tn\n1.234,50\t1\n"})
     landing.load({"b.tsv": "v\tn\n2.500\t1\n"})
     landing.delete("a.tsv")
-    landing.sql("drop table {table}")
-    landing.act(reloading.reload)
+    landing.destination.drop(landing.table)
+    landing.act("reload")
     landing.load()
     assert landing.column("v") == [2500]
-
-
-@pytest.mark.parametrize(
-    ("cell", "settings"),
-    [
-        ("1.500", {"csv": {"decimal": ","}, "columns": {"v": "numeric"}}),
-        ("2031-03-04", {"columns": {"v": {"type": "date", "format": "%Y-%d-%m"}}}),
-    ],
-)
-def test_stored_text_is_never_converted_otherwise_than_a_file_is_read(landing, cell, settings):
-    landing.configure(columns={"v": "text"})
-    landing.load({"a.tsv": f"id\tv\n1\t{cell}\n"})
-    landing.configure(**settings)
-    landing.load({"b.tsv": f"id\tv\n2\t{cell}\n"})
-    assert "would change" in landing.entry("b.tsv").message
-    landing.act(reloading.reload)
-    landing.load()
-    landing.act(operations.retry)
-    landing.load()
-    assert landing.column("v::text") == ["1500" if "." in cell else "2031-04-03"] * 2
-
-
-def test_timezone_applies_to_deletions_and_replaced_rows_too(landing):
-    merge = {"mode": "merge", "merge_key": "id", "order_by": "at", "delete_when": {"op": "D"}}
-    landing.configure(**merge)
-    landing.load({"a.csv": "id,at,op\n1,2031-07-01 10:00,D\n2,2031-07-01 10:00,I\n"})
-    landing.configure(**merge, timezone="America/New_York")
-    landing.load({"late.csv": "id,at,op\n1,2031-07-01 09:00,U\n"})
-    assert landing.column("id") == [2]
-
-
-def test_restore_after_a_timezone_was_added(landing):
-    landing.load({"a.csv": "at\n2031-07-01 10:00\n"})
-    landing.load({"a.csv": "at\n2031-07-03 10:00\n"})
-    landing.configure(timezone="Europe/Berlin")
-    landing.load({"b.csv": "at\n2031-07-02 10:00\n"})
-    landing.act(kept.restore, "a.csv")
-    assert landing.column("at::text")[0] == "2031-07-01 08:00:00+00"
 
 
 def test_of_two_loaders_that_find_opposite_spellings_only_one_commits(landing, monkeypatch):
@@ -131,8 +85,7 @@ def test_of_two_loaders_that_find_opposite_spellings_only_one_commits(landing, m
 
     def let_the_other_in(*arguments):
         monkeypatch.setattr(loading, "commit", commit)
-        with Warehouse(landing.url) as landing.warehouse:
-            landing.load_batch(second)
+        landing.load_batch_apart(second)
         return commit(*arguments)
 
     monkeypatch.setattr(loading, "commit", let_the_other_in)
@@ -168,21 +121,9 @@ def test_timezone(landing):
     landing.load(
         {"a.csv": "v,utc,at\n" + "".join(f"{cell},2031-07-01 09:00,2031-07-01 09:00\n" for cell in cells)}
     )
-    assert landing.column("v::text") == ["2051-07-01 07:00:00+00", "2031-10-26 01:30:00+00"]
-    assert landing.rows("utc::text, at::text")[0] == ("2031-07-01 09:00:00+00", "2031-07-01 07:00:00+00")
+    assert landing.texts("v") == ["2051-07-01 07:00:00+00", "2031-10-26 01:30:00+00"]
+    assert landing.text_rows("utc, at")[0] == ("2031-07-01 09:00:00+00", "2031-07-01 07:00:00+00")
     assert [it.line for it in landing.rejects()] == [3, 4, 6]
-
-
-@pytest.mark.parametrize(("stored", "state"), [("2031-07-01 09:00", "loaded"), ("2031-10-26 02:30", "held")])
-def test_timezone_converts_stored_times_unless_one_happens_twice(landing, stored, state):
-    landing.load({"a.csv": f"v\n{stored}\n"})
-    landing.configure(timezone="Europe/Berlin")
-    landing.load({"b.csv": "v\n2031-01-01 09:00\n"})
-    assert landing.entry("b.csv").state == state
-    assert state == "held" or landing.column("v::text") == [
-        "2031-07-01 07:00:00+00",
-        "2031-01-01 08:00:00+00",
-    ]
 
 
 @pytest.mark.parametrize("body", ['{"v":-0}\n{"v":1}\n', '[{"v":-0},{"v":1}]'])
@@ -190,28 +131,6 @@ def test_json_minus_zero_stays_as_written_in_text(landing, body):
     landing.configure(columns={"v": "text"})
     landing.load({"a.json": body})
     assert landing.column("v") == ["-0", "1"]
-
-
-@pytest.mark.parametrize(
-    ("key", "first", "second"),
-    [
-        ("parquet", parquet(v=[b"Rome"]), parquet(v=[b"Oslo"])),
-        ("json", '{"v":"Rome"}\n{"v":{}}', '{"v":"Oslo"}'),
-    ],
-    ids=["bytes", "jsonb"],
-)
-def test_stored_values_become_the_text_that_a_file_would_give(landing, key, first, second):
-    landing.load({f"a.{key}": first})
-    landing.configure(columns={"v": "text"})
-    landing.load({f"b.{key}": second})
-    assert [value for value in landing.column("v") if value != "{}"] == ["Rome", "Oslo"]
-
-
-def test_stored_bytes_that_are_no_text_stay_bytes(landing):
-    landing.load({"a.parquet": parquet(v=[b"\xff"])})
-    landing.configure(columns={"v": "text"})
-    landing.load({"b.parquet": parquet(v=[b"Oslo"])})
-    assert "cannot convert" in landing.held("b.parquet")
 
 
 @pytest.mark.parametrize("row", ["U,2,Bo", "Bo"])
@@ -232,21 +151,10 @@ def test_names_say_where_the_cells_go(landing):
     assert "another order" in landing.held("swapped.csv")
 
 
-@pytest.mark.parametrize("why", ["small", "refused"])
-def test_held_file_leaves_no_trace(landing, why):
-    landing.configure(mode="snapshot" if why == "small" else "append")
-    landing.load({"2031-01-01.csv": "n\n1\n2\n3\n"})
-    landing.sql("alter table {table} add check (n < 5)")
-    landing.load({"2031-01-02.csv": f"n,more,empty\n{1.5 if why == 'small' else 7.5},x,\n"})
-    assert landing.entry("2031-01-02.csv").state == "held"
-    assert landing.types() == {"n": "bigint"}
-    assert landing.load({"2031-01-03.csv": "n,other\n1,x\n2,y\n"}).rows == 2
-
-
 def test_rounding_up_past_the_type_is_a_bad_row_in_a_load_and_a_preview(landing):
     landing.configure(columns={"v": {"type": "numeric(5,2)", "round": True}}, max_rejects=10)
     landing.load({"a.csv": "v\n999.999\n-999.995\n999.994\n99.999\n"})
-    assert landing.column("v::text") == ["999.99", "100.00"]
+    assert landing.texts("v") == ["999.99", "100.00"]
     report = landing.command(
         "preview", landing.uri("a.csv"), "--source", landing.source_file, "--json"
     ).stdout
@@ -255,34 +163,3 @@ def test_rounding_up_past_the_type_is_a_bad_row_in_a_load_and_a_preview(landing)
         == [it.line for it in landing.rejects()]
         == [2, 3]
     )
-
-
-DAYS = {"a.csv": "id,day\n1,20310131\n", "b.csv": "id,day\n2,20310201\n", "c.csv": "id,day\n3,20310202\n"}
-AS_DATES = {"columns": {"day": {"type": "date", "format": "%Y%m%d"}}, "batch": {"max_files": 1}}
-
-
-@pytest.mark.parametrize("mode", [{}, {"mode": "merge", "merge_key": "id"}], ids=["append", "merge"])
-def test_reloading_everything_changes_a_type_that_the_stored_values_would_not_survive(landing, mode):
-    landing.configure(**mode)
-    landing.load(DAYS)
-    landing.configure(**mode, **AS_DATES)
-    landing.act(reloading.reload)
-    assert landing.load().exit_code == 0
-    assert sorted(landing.column("day")) == [date(2031, 1, 31), date(2031, 2, 1), date(2031, 2, 2)]
-
-
-def test_such_a_reload_loses_no_row_of_a_file_that_is_gone(landing):
-    landing.load(DAYS)
-    landing.delete("b.csv")
-    landing.configure(**AS_DATES)
-    landing.act(reloading.reload)
-    landing.load()
-    assert landing.column("day") == [20310131, 20310201, 20310202]
-    assert "that S3 still has" in landing.held("a.csv")
-    assert "2031-" not in landing.held("a.csv")
-
-
-def test_column_with_a_type_and_only_nulls(landing):
-    nulls = {"n": pa.int32(), "s": pa.string(), "at": pa.date32(), "untyped": pa.null()}
-    landing.load({"a.parquet": parquet(id=[1], **{name: pa.nulls(1, type) for name, type in nulls.items()})})
-    assert landing.types() == {"id": "bigint", "n": "bigint", "s": "text", "at": "date"}

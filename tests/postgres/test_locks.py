@@ -1,48 +1,15 @@
-"""Several processes at once, on direct connections and through PgBouncer in transaction mode."""
+"""Several processes at once, meeting at PostgreSQL's locks."""
 
 import json
-import uuid
-from contextlib import ExitStack, contextmanager
 
 import psycopg
 import pytest
 
-from bucketload.warehouse import Warehouse
-from sandbox import pgbouncer
 from sandbox.postgres_proxy import Moment
 from sandbox.processes import wait_until
 from tests.chaos.gate import Gate
-from tests.chaos.launcher import launch
-from tests.chaos.servers import skip_without
-
-
-@pytest.fixture(scope="module", params=["direct", "pgbouncer"])
-def loaders_url(request, shared_database):
-    if request.param == "direct":
-        yield shared_database
-        return
-    skip_without(pgbouncer.find_program(), "PgBouncer")
-    with pgbouncer.PgBouncer(shared_database) as pool:
-        yield pool.url
-
-
-@pytest.fixture
-def landing(landing, loaders_url):
-    """The test's own queries still go straight to PostgreSQL."""
-    landing.warehouse.close()
-    landing.url, landing.warehouse = loaders_url, Warehouse(loaders_url)
-    return landing
-
-
-@contextmanager
-def all_at_once(landing, commands, **options):
-    with ExitStack() as stack:
-        yield [stack.enter_context(launch(landing, *command, **options)) for command in commands]
-
-
-def succeeds(command):
-    assert command.wait() == 0, command
-    assert "deadlock" not in command.output
+from tests.chaos.launcher import all_at_once, launch, succeeds
+from tests.conformance.test_concurrency import batch_of_version_2, replaced_versions
 
 
 def test_eight_loaders_bring_new_columns_beside_a_long_query_and_a_view(landing, shared_database):
@@ -61,8 +28,9 @@ def test_eight_loaders_bring_new_columns_beside_a_long_query_and_a_view(landing,
                 lambda: all("waiting for a lock" in it.output for it in loaders), "every loader to wait"
             )
             # Other people's queries get through meanwhile.
-            landing.sql("set lock_timeout = '10s'")
-            assert landing.sql("select id from {table}_ids") == [(100,)]
+            with landing.connection.transaction():
+                landing.sql("set local lock_timeout = '10s'")
+                assert landing.sql("select id from {table}_ids") == [(100,)]
             long_query.commit()
             for loader in loaders:
                 succeeds(loader)
@@ -75,52 +43,12 @@ def test_eight_loaders_bring_new_columns_beside_a_long_query_and_a_view(landing,
         ]
 
 
-def test_first_runs_race_to_make_the_ledger_and_the_table(landing, postgres):
-    name = f"empty{uuid.uuid4().hex}"
-    direct_url = postgres.create_database(name)
-    landing.configure(batch={"max_files": 2})
-    for number in range(6):
-        landing.put(f"{number}.csv", f"id\n{number}\n")
-    url = f"{landing.url.rpartition('/')[0]}/{name}"
-    with all_at_once(landing, [("load", landing.source_file)] * 4, url=url) as runs:
-        for run in runs:
-            succeeds(run)
-    with psycopg.connect(direct_url) as connection:
-        assert sorted(connection.execute(f"select id from {landing.table}")) == [(id,) for id in range(6)]
-        assert connection.execute("select state from bucketload.files").fetchall() == [("loaded",)] * 6
-
-
-@pytest.fixture
-def batch_of_version_2(landing):
-    """Version 1 is loaded."""
-    landing.configure(duplicates="load")  # Otherwise the lock on the file's contents would hide a race.
-    landing.load({"a.csv": "version\n1\n"})
-    landing.put("a.csv", "version\n2\n")
-    return landing.plan()[0]
-
-
-def replaced_versions(landing):
-    return [row["version"] for row in landing.replaced_rows()]
-
-
-def test_newer_version_overtakes_one_that_was_already_read(landing, batch_of_version_2):
-    with (
-        Gate(landing.url, Moment.COMMIT, Moment.BEGIN) as gate,
-        launch(landing, "load-batch", batch_of_version_2.id, url=gate.url) as slow,
-    ):
-        gate.wait_for_arrival()
-        landing.load({"a.csv": "version\n3\n"})
-        gate.open()
-        succeeds(slow)
-    assert (landing.column("version"), replaced_versions(landing)) == ([3], [1])
-    assert [entry.state for entry in landing.entries()] == ["replaced", "missing", "loaded"]
-
-
-def test_newer_version_waits_for_one_that_is_committing(landing, batch_of_version_2):
+def test_newer_version_waits_for_one_that_is_committing(landing):
+    batch = batch_of_version_2(landing)
     blocked = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"
     with (
         Gate(landing.url, Moment.COMMIT_OF_ROWS) as gate,
-        launch(landing, "load-batch", batch_of_version_2.id, url=gate.url) as older,
+        launch(landing, "load-batch", batch.id, url=gate.url) as older,
     ):
         gate.wait_for_arrival()
         landing.put("a.csv", "version\n3\n")
@@ -133,20 +61,10 @@ def test_newer_version_waits_for_one_that_is_committing(landing, batch_of_versio
     assert (landing.column("version"), replaced_versions(landing)) == ([3], [1, 2])
 
 
-@pytest.mark.parametrize("had_finished", [True, False])
-def test_old_batch_cleared_after_a_newer_version_landed(landing, batch_of_version_2, had_finished):
-    if had_finished:
-        landing.load_batch(batch_of_version_2)
-    landing.load({"a.csv": "version\n3\n"})
-    before = landing.rows("*"), landing.entries(), landing.replaced_rows()
-    assert landing.load_batch(batch_of_version_2).exit_code == 0
-    assert (landing.rows("*"), landing.entries(), landing.replaced_rows()) == before
-    assert landing.column("version") == [3]
-
-
 @pytest.mark.parametrize("moment", [Moment.COPY, Moment.COMMIT_OF_ROWS])
-def test_twin_does_not_wait_for_ever_on_a_frozen_loader(landing, batch_of_version_2, moment):
-    command = ("load-batch", batch_of_version_2.id)
+def test_twin_does_not_wait_for_ever_on_a_frozen_loader(landing, moment):
+    batch = batch_of_version_2(landing)
+    command = ("load-batch", batch.id)
     with Gate(landing.url, moment) as gate, launch(landing, *command, url=gate.url) as frozen:
         gate.wait_for_arrival()
         with launch(landing, *command, BUCKETLOAD_LOCK_SECONDS="0.5") as twin:
@@ -155,3 +73,21 @@ def test_twin_does_not_wait_for_ever_on_a_frozen_loader(landing, batch_of_versio
         gate.open()
         succeeds(frozen)
     assert (landing.column("version"), replaced_versions(landing)) == ([2], [1])
+
+
+def test_prune_does_not_take_the_rows_that_a_restore_is_putting_back(landing):
+    def waiting():
+        query = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"
+        return landing.connection.execute(query).rowcount
+
+    landing.load({"a.csv": "version\n1\n"})
+    landing.load({"a.csv": "version\n2\n"})
+    with psycopg.connect(landing.url) as delay:
+        delay.execute(f"lock table {landing.table} in share mode")
+        with launch(landing, "restore", landing.source_file, "a.csv") as restore:
+            wait_until(waiting, "the restore to reach the table")
+            with launch(landing, "prune", landing.source_file, "--older-than", 0) as prune:
+                wait_until(lambda: prune.exit_code is not None or waiting() == 2, "the prune to end or wait")
+                delay.commit()
+                assert (restore.wait(), prune.wait()) == (0, 0)
+    assert landing.column("version") == [1]

@@ -1,4 +1,7 @@
+"""A preview says what a load then does."""
+
 import json
+from datetime import date
 
 import pytest
 import yaml
@@ -26,15 +29,33 @@ def test_preview_agrees_with_a_load_and_needs_no_warehouse(landing, key, body):
     assert landing.entries() == []
     assert landing.load().rows == report["rows"]
     assert {column["name"]: column["type"] for column in report["columns"]} == landing.types()
-    as_text = ", ".join(f"{name}::text" for name in landing.types())
-    assert [tuple(row.values()) for row in report["first_rows"]] == landing.rows(as_text)
+    assert [tuple(row.values()) for row in report["first_rows"]] == landing.text_rows()
+
+
+def test_against_the_table(landing):
+    landing.load({"a.csv": "n\n1\n"})
+    landing.put("b.csv", "n\nx\n")
+    report = preview(landing, landing.uri("b.csv"), "--source", landing.source_file, "--against-table")
+    landing.load()
+    assert report["problems"] == [landing.held("b.csv")]
+
+
+def test_preview_against_a_column_in_mixed_case(landing):
+    landing.destination.create(landing.table, {"OrderDate": "date"})
+    landing.put("a.csv", "OrderDate\n03/04/2031\n")
+    result = landing.command(
+        "preview", landing.uri("a.csv"), "--source", landing.source_file, "--against-table", "--json"
+    )
+    report = json.loads(result.stdout)
+    assert (result.returncode, report["causes"][0]["kind"]) == (65, "ambiguous")
+    assert "%d/%m/%Y" in report["source_yaml"]
 
 
 def test_printed_source_loads_files_that_prove_nothing_themselves(landing):
     landing.put("a.csv", VENDOR)
     landing.configure(**yaml.safe_load(preview(landing, landing.uri("a.csv"))["source_yaml"]))
     landing.load({"b.csv": "Order No;Day;Amount;Zip\n3;05/06/2031;1.000;77777\n"})
-    assert landing.rows("day::text, amount, zip")[-1] == ("2031-06-05", 1000, "77777")
+    assert landing.rows("day, amount, zip")[-1] == (date(2031, 6, 5), 1000, "77777")
 
 
 def test_every_problem_is_shown(landing, tmp_path):
@@ -49,11 +70,3 @@ def test_every_problem_is_shown(landing, tmp_path):
     text = landing.command("preview", file, "--source", landing.source_file, PYTHONIOENCODING="ascii").stdout
     assert "would be held" in text
     assert "line 4: it has 1 cell where the header has 3" in text
-
-
-def test_against_the_table(landing):
-    landing.load({"a.csv": "n\n1\n"})
-    landing.put("b.csv", "n\nx\n")
-    report = preview(landing, landing.uri("b.csv"), "--source", landing.source_file, "--against-table")
-    landing.load()
-    assert report["problems"] == [landing.held("b.csv")]

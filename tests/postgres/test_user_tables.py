@@ -1,0 +1,56 @@
+"""Tables that a person made or changed with what only PostgreSQL has."""
+
+import pytest
+
+from bucketload.errors import ConfigError
+
+
+def test_table_made_beforehand(landing):
+    landing.sql("""
+        create type {table}_mood as enum ('good', 'bad');
+        create table {table} (key serial primary key, "Unit Price" numeric(6,2) not null, mood {table}_mood,
+                              region text default 'EU', twice numeric generated always as ("Unit Price" * 2) stored);
+        insert into {table} ("Unit Price") values (9)
+    """)
+    landing.load({"a.csv": "unit price,mood\n1.5,good\n", "b.csv": "unit price,mood\n1.005,bad\n"})
+    landing.load({"c.csv": "unit price,mood\n,bad\n", "d.csv": "unit price,mood\n2,so-so\n"})
+    query = (
+        'select "Unit Price"::text, mood, region, twice, _loaded_at is null from {table} order by _file_id'
+    )
+    assert landing.sql(query) == [
+        ("1.50", "good", "EU", 3, False),
+        ("9.00", None, "EU", 18, True),
+    ]
+    assert "round: true" in landing.held("b.csv")
+    assert "required" in landing.held("c.csv")
+    assert "so-so" in landing.held("d.csv")
+
+
+def test_table_made_beforehand_keeps_its_key_and_its_own_columns(landing):
+    landing.sql("create table {table} (id bigint primary key, v text, checked boolean)")
+    landing.sql("insert into {table} values (1, 'mine', true)")
+    landing.configure(mode="merge", merge_key="id")
+    landing.load({"a.csv": "id,v\n1,theirs\n"})
+    assert landing.rows() == [(1, "theirs", True)]
+    assert landing.sql(
+        "select count(*) from pg_index where indrelid = '{table}'::regclass and indisunique"
+    ) == [(1,)]
+
+
+def test_restore_refuses_to_change_a_value(landing):
+    landing.load({"a.csv": "n\n1.25\n"})
+    landing.load({"a.csv": "n\n2\n"})
+    landing.sql("alter table {table} alter n type numeric(5,1)")
+    refused = landing.command("restore", landing.source_file, "a.csv")
+    assert (refused.returncode, landing.column("n")) == (78, [2])
+    assert "column n" in refused.stderr
+
+
+def test_table_whose_rows_were_all_deleted_on_purpose_can_go_on(landing):
+    """Unlike a truncated one, it still has its pages."""
+    landing.load({"a.csv": "n\n1\n"})
+    landing.sql("delete from {table}")
+    with pytest.raises(ConfigError, match="--empty-table"):
+        landing.load({"b.csv": "n\n2\n"})
+    assert landing.command("accept", landing.source_file, "--empty-table").returncode == 0
+    assert (landing.column("n"), landing.plan()) == ([2], [])
