@@ -11,7 +11,9 @@ from bucketload.errors import BadFile
 from bucketload.readers import csv, read
 from bucketload.readers import json as json_reader
 from bucketload.source import Source
+from tests.unit.spies import results_of
 
+EXAMPLES = max(1500, settings.default.max_examples)
 DIALECT = {"delimiter": ",", "header": True, "skip_rows": 0, "skip_footer": 0, "quote": '"'}
 
 
@@ -41,14 +43,23 @@ headers = st.sampled_from(["k\n", "k,v\n", "k,v\r", "k, v\r\n", "k,v,\n"])
 dialects = st.sampled_from([{}, {}, {"escape": "\\"}, {"quote": ""}, {"skip_footer": 1}])
 
 
-@settings(max_examples=max(1500, settings.default.max_examples))
-@given(headers, st.lists(pieces, max_size=25).map("".join), st.integers(1, 40), dialects)
-def test_fast_and_exact_csv_paths_agree(header, body, block_bytes, dialect):
-    with mock.patch.object(csv._Body, "_is_plain", return_value=False):
-        exact = rows_of(header + body, "a.csv", 1 << 20, **dialect)
-    assert rows_of(header + body, "a.csv", 1 << 20, **dialect) == exact
-    cut = rows_of(header + body, "a.csv", block_bytes, **dialect)
-    assert cut == exact
+def test_fast_and_exact_csv_paths_agree():
+    parsed_by_arrow = []
+
+    @settings(max_examples=EXAMPLES)
+    @given(headers, st.lists(pieces, max_size=25).map("".join), st.integers(1, 40), dialects)
+    def agree(header, body, block_bytes, dialect):
+        with results_of(csv._Body, "_parse_with_arrow") as blocks:
+            with mock.patch.object(csv._Body, "_is_plain", return_value=False):
+                exact = rows_of(header + body, "a.csv", 1 << 20, **dialect)
+            assert not blocks
+            assert rows_of(header + body, "a.csv", 1 << 20, **dialect) == exact
+            cut = rows_of(header + body, "a.csv", block_bytes, **dialect)
+            assert cut == exact
+        parsed_by_arrow.append(bool(blocks))
+
+    agree()
+    assert sum(parsed_by_arrow) > EXAMPLES // 20, "the fast path hardly ran"
 
 
 values = st.recursive(
@@ -140,11 +151,20 @@ def with_json(text, block_bytes):
         return str(error)
 
 
-@settings(max_examples=max(1500, settings.default.max_examples))
-@given(
-    st.lists(st.tuples(lines, endings).map("".join), max_size=3).map("".join), st.sampled_from([20, 1 << 20])
-)
-def test_bulk_and_exact_json_paths_agree(text, block_bytes):
-    with mock.patch.object(json_reader, "cut_up", return_value=None):
-        exact = with_json(text, 1 << 20)
-    assert with_json(text, block_bytes) == exact
+def test_bulk_and_exact_json_paths_agree():
+    cut_up_in_bulk = []
+
+    @settings(max_examples=EXAMPLES)
+    @given(
+        st.lists(st.tuples(lines, endings).map("".join), max_size=3).map("".join),
+        st.sampled_from([20, 1 << 20]),
+    )
+    def agree(text, block_bytes):
+        with mock.patch.object(json_reader, "cut_up", return_value=None):
+            exact = with_json(text, 1 << 20)
+        with results_of(json_reader, "cut_up") as blocks:
+            assert with_json(text, block_bytes) == exact
+        cut_up_in_bulk.append(bool(blocks))
+
+    agree()
+    assert sum(cut_up_in_bulk) > EXAMPLES // 50, "the bulk path hardly ran"
