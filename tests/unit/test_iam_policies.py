@@ -1,9 +1,14 @@
 """The Terraform module's policies against the calls that the code makes: nothing missing, nothing unused."""
 
+import ast
 import asyncio
 import json
+import re
+import sys
+import traceback
 from collections import defaultdict
 from contextlib import aclosing, contextmanager
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
 from string import Template
@@ -11,12 +16,21 @@ from typing import NamedTuple
 from unittest import mock
 
 import boto3
+import botocore.session
+import pytest
+from botocore import xform_name
 from botocore.client import BaseClient
+from botocore.exceptions import ClientError
 
-POLICIES = Path(__file__).parents[2] / "terraform" / "policies"
+from bucketload.plan import update_batch, would_load
+from bucketload.preview import preview
+from bucketload.s3 import S3
+from bucketload_airflow.chart.check_loader import reads_path
+from tests.files import parquet
+
+ROOT = Path(__file__).parents[2].resolve()
 PARTNER_ROLE = "arn:aws:iam::123456789012:role/partner"
-# AWS checks these on the way to another action, so no call is named after them.
-IMPLIED = {"kms:Decrypt": "s3:GetObject", "sts:TagSession": "sts:AssumeRole"}
+KEY = "arn:aws:kms:us-east-1:123456789012:key/landing"
 
 
 class Request(NamedTuple):
@@ -42,95 +56,205 @@ def request_of(operation, arguments):
     return Request(operation, "a call that no policy was written for")
 
 
-@contextmanager
-def recorded(requests):
-    call = BaseClient._make_api_call
+class Identity:
+    """What the code asks of AWS under one role, and the lines that it asks from."""
 
-    def record(client, operation, arguments):
-        requests.add(request_of(operation, arguments))
-        return call(client, operation, arguments)
+    def __init__(self):
+        self.requests, self.lines = set(), set()
 
-    with mock.patch.object(BaseClient, "_make_api_call", record):
-        yield
+    @contextmanager
+    def recording(self):
+        call = BaseClient._make_api_call
+
+        def record(client, operation, arguments):
+            self.lines |= {
+                (frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(sys._getframe())
+            }
+            self.requests.add(request := request_of(operation, arguments))
+            # AWS checks some rights on the way to another action, so no call is named after them.
+            if operation == "AssumeRole":  # Pod Identity's session has tags, which follow it into the role.
+                self.requests.add(Request("sts:TagSession", request.resource))
+            try:
+                answer = call(client, operation, arguments)
+            except ClientError as error:
+                if error.response["Error"]["Code"] == "NoSuchKey":  # Only those who may list are told so.
+                    self.requests.add(Request("s3:ListBucket", f"arn:aws:s3:::{arguments['Bucket']}"))
+                raise
+            if key := answer.get("SSEKMSKeyId"):
+                self.requests.add(Request("kms:Decrypt", key))
+            return answer
+
+        with mock.patch.object(BaseClient, "_make_api_call", record):
+            yield
 
 
-def statements(role, **scope):
-    """As permissions.tf makes them: a statement with no resource is dropped."""
+def grants(role, **scope):
+    """Each action of each statement. As in permissions.tf, a statement with no resource is dropped."""
     lists = defaultdict(lambda: "[]", {name: json.dumps([item]) for name, item in scope.items()})
-    filled = Template((POLICIES / f"{role}.json.tftpl").read_text()).substitute(lists)
-    return [statement for statement in json.loads(filled) if statement["Resource"]]
+    filled = Template((ROOT / f"terraform/policies/{role}.json.tftpl").read_text()).substitute(lists)
+    return [it | {"Action": action} for it in json.loads(filled) if it["Resource"] for action in it["Action"]]
 
 
-def allows(statement, request):
-    prefixes = statement.get("Condition", {}).get("StringLike", {}).get("s3:prefix", ["*"])
+def allows(grant, request):
+    prefixes = grant.get("Condition", {}).get("StringLike", {}).get("s3:prefix", ["*"])
     return (
-        request.action in statement["Action"]
-        and any(fnmatchcase(request.resource, pattern) for pattern in statement["Resource"])
+        request.action == grant["Action"]
+        and any(fnmatchcase(request.resource, pattern) for pattern in grant["Resource"])
         and any(fnmatchcase(request.prefix, pattern) for pattern in prefixes)
     )
 
 
 def assert_exact(policy, requests):
-    # S3 answers 404 for a missing key only to those who may list its bucket.
-    gets = [request.resource.partition("/")[0] for request in requests if request.action == "s3:GetObject"]
-    requests = requests | {Request("s3:ListBucket", bucket) for bucket in gets}
-    assert [request for request in requests if not any(allows(each, request) for each in policy)] == []
-    granted = {IMPLIED.get(action, action) for statement in policy for action in statement["Action"]}
-    assert granted == {request.action for request in requests}
+    missing = [request for request in requests if not any(allows(grant, request) for grant in policy)]
+    unused = [grant for grant in policy if not any(allows(grant, request) for request in requests)]
+    assert (missing, unused) == ([], [])
 
 
-def load_twice(landing):
-    """Airflow's requests and the loader's, for a first delivery and then for Spark's rewrite of it."""
-    airflow, loader = set(), set()
-    for delivery in ("a", "b"):
-        landing.delete("day=1/part-0-a.csv")
-        landing.put(f"day=1/part-0-{delivery}.csv", f"name\n{delivery}\n")
-        landing.put("latest.csv", f"name\nlatest {delivery}\n")
-        with recorded(airflow):
-            batches = landing.plan()
-        with recorded(loader):
-            for batch in batches:
-                landing.load_batch(batch)
-    assert "latest b" in landing.column("name")
-    return airflow, loader
+class Deployment:
+    """Everything that is done for a source, each step as the role that does it."""
+
+    def __init__(self, landing, **settings):
+        self._landing, self._settings = landing, settings
+        self.airflow, self.loader = Identity(), Identity()
+
+    def use_everything(self):
+        self._deliver_files()
+        self._lose_a_file_after_listing()
+        self._rewrite_parts_and_try_a_batch_again()
+        self._list_only_recent_folders()
+        self._check_and_preview()
+        self._deliver_a_folder()
+        return self
+
+    def keep_both_versions(self):
+        landing = self._landing
+        landing.client.put_bucket_versioning(
+            Bucket=landing.name, VersioningConfiguration={"Status": "Enabled"}
+        )
+        self._configure(on_overwrite="keep_both", table=f"{landing.table}_versions", include=["latest.csv"])
+        for version in "ab":
+            landing.put("latest.csv", f"name\nlatest {version}\n")
+        assert self._run() == 2
+        self._check_and_preview("latest.csv")
+
+    def _configure(self, **settings):
+        self._landing.configure(**self._settings, **settings)
+
+    def _plan(self):
+        with self.airflow.recording():
+            return self._landing.plan()
+
+    def _load(self, batches):
+        with self.loader.recording():
+            return sum(self._landing.load_batch(batch).rows for batch in batches)
+
+    def _run(self):
+        return self._load(self._plan())
+
+    def _deliver_files(self):
+        """A new table's types come from a sample: the start of a CSV file, and the whole of a Parquet file."""
+        self._configure()
+        self._landing.put("a.csv", "name\na\n", ServerSideEncryption="aws:kms", SSEKMSKeyId=KEY)
+        self._landing.put("b.parquet", parquet(name=["b"]))
+        self._landing.put("spark/part-0-a.csv", "name\nc\n")
+        assert self._run() == 3
+
+    def _lose_a_file_after_listing(self):
+        self._landing.put("gone.csv", "name\ngone\n")
+        batches = self._plan()
+        self._landing.delete("gone.csv")
+        assert self._load(batches) == 0
+
+    def _rewrite_parts_and_try_a_batch_again(self):
+        """Both look whether the parts that were loaded are still there."""
+        landing = self._landing
+        landing.put("spark/part-1-a.csv", "name\nd\n")
+        (batch,) = self._plan()
+        landing.delete("spark/part-0-a.csv")
+        self._configure(max_rejects=1)  # Only a changed source is looked at again.
+        with self.airflow.recording():
+            update_batch(batch.id, landing.source, landing.warehouse, landing.s3)
+        assert "are gone" in landing.entry("spark/part-1-a.csv").message
+
+    def _list_only_recent_folders(self):
+        self._configure(recent={"prefix": "%Y-%m-%d/"})
+        self._run()
+        self._landing.put(f"{datetime.now(UTC):%Y-%m-%d}/a.csv", "name\ntoday\n")
+        self._landing.put("2001-01-01/a.csv", "name\nlong ago\n")
+        assert self._run() == 1
+
+    def _check_and_preview(self, key="a.csv"):
+        """`helm test`, a dry run, and a preview from a loader's pod."""
+        from bucketload_airflow.chart.check_airflow import lists_path
+
+        landing = self._landing
+        with self.airflow.recording():
+            assert lists_path(landing.source_file).startswith("listed")
+            would_load(landing.source, landing.warehouse, landing.s3)
+        with self.loader.recording():
+            assert reads_path(landing.source_file).startswith("read")
+            assert preview(landing.uri(key), landing.source, {}, 1).rows.count == 1
+
+    def _deliver_a_folder(self):
+        self._configure(
+            delivery="folder", path=self._landing.uri("folders/"), table=f"{self._landing.table}_folders"
+        )
+        for key, body in {
+            "a/0.csv": "name\na\n",
+            "a/_SUCCESS": "",
+            "b/0.csv": "name\nb\n",
+            "b/_SUCCESS": "",
+        }.items():
+            self._landing.put(f"folders/{key}", body)
+        assert self._run() == 2
+
+
+@pytest.fixture(autouse=True)
+def environment(shared_database, tmp_path, monkeypatch):
+    monkeypatch.setenv("BUCKETLOAD_WAREHOUSE_URL", shared_database)
+    monkeypatch.setenv(
+        "AIRFLOW_HOME", str(tmp_path)
+    )  # Importing Airflow writes there, so it is imported late.
 
 
 def folder_scope(landing):
     bucket = f"arn:aws:s3:::{landing.name}"
-    return {"bucket": bucket, "prefixes": "in/*", "objects": f"{bucket}/in/*", "keys": "a key"}
+    return {"bucket": bucket, "prefixes": "in/*", "objects": f"{bucket}/in/*", "keys": KEY}
 
 
 def test_airflow_only_lists_and_the_loader_only_gets(landing):
-    airflow, loader = load_twice(landing)
-    assert_exact(statements("airflow", **folder_scope(landing)), airflow)
-    assert_exact(statements("loader", **folder_scope(landing)), loader)
+    deployment = Deployment(landing).use_everything()
+    assert_exact(grants("airflow", **folder_scope(landing)), deployment.airflow.requests)
+    assert_exact(grants("loader", **folder_scope(landing)), deployment.loader.requests)
 
 
 def test_a_source_that_keeps_both_versions_reads_versions(landing):
-    landing.client.put_bucket_versioning(Bucket=landing.name, VersioningConfiguration={"Status": "Enabled"})
-    airflow, loader = load_twice(landing)  # The other sources' grants are its own too.
-    landing.configure(on_overwrite="keep_both")
-    landing.put("latest.csv", "name\nlatest c\n")
-    with recorded(airflow):
-        (batch,) = landing.plan()
-    with recorded(loader):
-        landing.load_batch(batch)
-
+    deployment = Deployment(landing).use_everything()  # The other sources' grants are its own too.
+    deployment.keep_both_versions()
     scope = folder_scope(landing)
     scope |= {f"versioned_{name}": scope[name] for name in ("bucket", "prefixes", "objects")}
-    assert_exact(statements("airflow", **scope), airflow)
-    assert_exact(statements("loader", **scope), loader)
+    assert_exact(grants("airflow", **scope), deployment.airflow.requests)
+    assert_exact(grants("loader", **scope), deployment.loader.requests)
 
 
 def test_both_roles_assume_a_sources_role(landing):
-    landing.configure(role_arn=PARTNER_ROLE)
-    for role, requests in zip(("airflow", "loader"), load_twice(landing), strict=True):
-        own = {request for request in requests if not request.action.startswith("s3:")}
-        assert_exact(statements(role, roles=PARTNER_ROLE, tagged_roles=PARTNER_ROLE), own)
+    """The policies then grant nothing in S3, so every request to it must be signed as that role."""
+    signers, call = set(), BaseClient._make_api_call
+
+    def note_signer(client, operation, arguments):
+        if client is not landing.client and client.meta.service_model.service_name == "s3":
+            signers.add(client._get_credentials().method)
+        return call(client, operation, arguments)
+
+    with mock.patch.object(BaseClient, "_make_api_call", note_signer):
+        deployment = Deployment(landing, role_arn=PARTNER_ROLE).use_everything()
+    assert signers == {"assume-role"}
+    for role, identity in {"airflow": deployment.airflow, "loader": deployment.loader}.items():
+        own = {request for request in identity.requests if not request.action.startswith(("s3:", "kms:"))}
+        assert_exact(grants(role, roles=PARTNER_ROLE, tagged_roles=PARTNER_ROLE), own)
 
 
-def test_airflow_only_receives_and_deletes_messages(moto, tmp_path, monkeypatch):
-    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path))
+def watch_a_queue(moto, name, airflow):
     from bucketload_airflow.events import QueueTrigger
 
     async def first_event(trigger):
@@ -138,9 +262,38 @@ def test_airflow_only_receives_and_deletes_messages(moto, tmp_path, monkeypatch)
             await asyncio.wait_for(anext(events), timeout=60)
 
     sqs = boto3.Session().client("sqs", endpoint_url=moto.endpoint)
-    url = sqs.create_queue(QueueName="iam")["QueueUrl"]
+    url = sqs.create_queue(QueueName=name)["QueueUrl"]
     sqs.send_message(QueueUrl=url, MessageBody="a file has landed")
-    requests = set()
-    with recorded(requests):
+    with airflow.recording():
         asyncio.run(first_event(QueueTrigger(url)))
-    assert_exact(statements("airflow", queues=url), requests)
+    return url
+
+
+def test_airflow_only_receives_and_deletes_messages(moto):
+    url = watch_a_queue(moto, "iam", airflow := Identity())
+    assert_exact(grants("airflow", queues=url), airflow.requests)
+
+
+def functions_that_call_aws():
+    """Those that name one of boto3's operations, or of our S3 class's. Gives each one's lines, by its name."""
+    models = map(botocore.session.get_session().get_service_model, ("s3", "sqs", "sts"))
+    theirs = "|".join(xform_name(name) for model in models for name in model.operation_names)
+    ours = "|".join(
+        name for name in vars(S3) if name[0] != "_" and name != "for_source"
+    )  # That needs a role.
+    use = re.compile(rf"\.({theirs})\b|(?i:s3)(\(\))?(\.for_source\(\w+\))?\.({ours})\b")
+    for file in (*ROOT.glob("loader_image/**/*.py"), *ROOT.glob("dags/**/*.py")):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and use.search(ast.unparse(node)):
+                lines = {(str(file), line) for line in range(node.lineno, node.end_lineno + 1)}
+                yield f"{file.relative_to(ROOT)}:{node.lineno} {node.name}", lines
+
+
+def test_these_tests_reach_all_the_code_that_calls_aws(landing):
+    deployment = Deployment(landing).use_everything()
+    deployment.keep_both_versions()
+    watch_a_queue(landing.server, landing.name, deployment.airflow)
+    reached = deployment.airflow.lines | deployment.loader.lines
+    functions = dict(functions_that_call_aws())
+    assert len(functions) > 10
+    assert [name for name, lines in functions.items() if not lines & reached] == []
