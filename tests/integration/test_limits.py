@@ -38,6 +38,7 @@ def load_measured(landing, **variables):
 
 
 def test_files_past_each_limit_are_held(landing):
+    """Which of them are sampled depends on their times, so none may be held for lacking the columns id and s."""
     beyond = {
         "long row.csv.gz": (gzip.compress(b"id,s\n1," + b"x" * 20 * MB), "16 MB for one row"),
         "open quote.csv.gz": (gzip.compress(b'id,s\n1,"' + b"x\n" * 10 * MB), "unclosed quote"),
@@ -53,12 +54,12 @@ def test_files_past_each_limit_are_held(landing):
             gzip.compress(b"id,s\n1,a\n2,b\n" + b"," * 8 * MB + b"x\n"),
             "cells where the header",
         ),
-        "deep.json": ('{"a":' * 102 + "1" + "}" * 102, "nested more than 100 deep"),
+        "deep.json": ('{"id":1,"a":' + '{"a":' * 101 + "1" + "}" * 102, "nested more than 100 deep"),
         "bomb.csv.gz": (gzip.compress(b"id,s\n") + gzip.compress(b"\n" * 8 * MB) * 100, "500 times its size"),
         "bomb.zip": (zipped({"a.csv": b"\n" * 80 * MB}), "500 times its size"),
         "long cell.parquet": (parquet({"compression": "zstd"}, s=["x" * 20 * MB]), "16 MB for one row"),
         "json cell.parquet": (
-            parquet(doc=pa.array([f"[{'[],' * MB}1]"], pa.json_())),
+            parquet(id=[1], s=["a"], doc=pa.array([f"[{'[],' * MB}1]"], pa.json_())),
             "more than 500,000 strings and lists",
         ),
         "not json.json": ("{'python': 'repr'}\n" * 200_000, "line 1: it is not valid JSON"),
