@@ -21,6 +21,7 @@ def test_load_then_status(landing):
     status = json.loads(landing.command("status", landing.name, "--json").stdout)
     assert [(it["rows"], it["loaded"], it["held"]) for it in status["sources"]] == [(2, 1, 1)]
     assert landing.command("load", landing.source_file).returncode == 0
+    assert "1 file skipped" in landing.command("skip", landing.source_file, "ragged.csv", fresh=True).stdout
 
 
 def test_load_batch_leaves_its_outcome(landing, tmp_path):
