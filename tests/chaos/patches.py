@@ -6,7 +6,7 @@ import signal
 from botocore.config import Config
 
 from bucketload.errors import retrying
-from bucketload.formats import reading
+from bucketload.formats import files as format_files
 from bucketload.ledger import locks
 from bucketload.storage import s3
 
@@ -25,11 +25,11 @@ def remove_the_guard():
 
 def die_on_reading_the_killer():
     """As the kernel ends a process that runs out of memory."""
-    read = reading.read_file
+    read = format_files.read_file
 
     def read_or_die(file, uri, *others):
         if "killer" in uri:
             os.kill(os.getpid(), signal.SIGKILL)
         return read(file, uri, *others)
 
-    reading.read_file = read_or_die
+    format_files.read_file = read_or_die

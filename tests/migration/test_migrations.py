@@ -109,6 +109,19 @@ def test_states_that_the_release_implied_become_columns(released):
         assert hints and sorted(connection.execute("table bucketload.page_hints")) == sorted(hints)
 
 
+def test_upgrade_by_an_administrator_leaves_the_ledger_to_its_owner(postgres):
+    url, owner = postgres.create_database("owned"), f"loader{uuid.uuid4().hex}"
+    owners = "select distinct relowner::regrole::text from pg_class where relnamespace = 'bucketload'::regnamespace"
+    with psycopg.connect(url) as connection:
+        connection.execute(
+            f"create role {owner}; grant create on database owned to {owner}; set role {owner}"
+        )
+        connection.execute((Path(__file__).parent / "format_1.sql").read_text())
+    open_ledger(url)
+    with psycopg.connect(url) as connection:
+        assert connection.execute(owners).fetchall() == [(owner,)]
+
+
 def test_after_the_upgrade_only_the_planned_batch_loads(sources):
     orders = sources["orders"]
     (batch,) = orders.plan("left over")

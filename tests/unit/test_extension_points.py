@@ -14,7 +14,7 @@ import pytest
 import bucketload
 from bucketload.config import FormatName, ModeName, Source
 from bucketload.errors import BadFile
-from bucketload.formats.reading import read_file
+from bucketload.formats.files import read_file
 from bucketload.formats.registry import FORMATS
 from bucketload.ledger.states import State
 from bucketload.modes import mode_of

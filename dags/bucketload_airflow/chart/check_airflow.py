@@ -58,7 +58,8 @@ def check_pool() -> str:
 
 def lists_path(file: Path) -> str:
     source = read_source(file)
-    next(S3().for_source(source).pages(source.path))
+    s3 = S3().for_source(source)
+    next((s3.version_pages if source.keeps_versions else s3.pages)(source.path))
     return f"listed {source.path}"
 
 

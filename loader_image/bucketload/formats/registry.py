@@ -14,7 +14,7 @@ class Format:
     """What a message calls it."""
     extensions: tuple[str, ...]
     reader: str
-    """A `reading.Reader`, as `module:function`. It is imported on first use, so that planning stays quick."""
+    """A `files.Reader`, as `module:function`. It is imported on first use, so that planning stays quick."""
     is_text: bool
     """Text is read as a stream, from its start. Other formats compress their own data, and need the whole file."""
     signature: tuple[bytes, str] | None = None

@@ -26,6 +26,8 @@ def migrate(transaction: psycopg.Connection[Any]) -> int:
     transaction.execute("select pg_advisory_xact_lock(%s)", [_LOCK])
     if not (version := _format(transaction)):
         ensure_schema(transaction, "bucketload")
+    else:
+        _act_as_owner(transaction)
     for number, script in enumerate(scripts[version:], start=version + 1):
         transaction.execute(script)
         # The first release exits for good if `migrations` has a later number, so those have a table of their own.
@@ -41,6 +43,15 @@ def ensure_schema(transaction: psycopg.Connection[Any], name: str) -> None:
         transaction.execute("select pg_advisory_xact_lock(%s)", [_LOCK])
         if not transaction.execute(find, [name]).rowcount:
             transaction.execute(sql.SQL("create schema {}").format(sql.Identifier(name)))
+
+
+def _act_as_owner(transaction: psycopg.Connection[Any]) -> None:
+    """If an administrator connects first after an upgrade, the new tables must still belong to the loaders' role."""
+    transaction.execute("""
+        select set_config('role', tableowner, true) from pg_tables
+        where (schemaname, tablename) = ('bucketload', 'entries') and tableowner <> current_user
+          and pg_has_role(tableowner, 'member')
+    """)
 
 
 def _format(transaction: psycopg.Connection[Any]) -> int:

@@ -105,7 +105,8 @@ def newest(transaction: Transaction, entry_ids: Collection[int]) -> list[Newest]
                state in ('replaced', 'ignored') and not is_open and not is_resend and exists (
                    select from bucketload.entries loaded
                    where loaded.object_id = entry.object_id and loaded.state = 'loaded' and loaded.etag <> entry.etag
-                     and (loaded.rows_lost or loaded.rows > 0 and loaded.sha256 is distinct from entry.sha256)
+                     and (loaded.rows > 0 or loaded.rows_lost)
+                     and (loaded.sha256, loaded.rows_lost) is distinct from (entry.sha256, entry.rows_lost)
                ) as is_passed_over
         from bucketload.entries entry
         where id in (

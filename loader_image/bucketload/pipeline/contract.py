@@ -15,6 +15,7 @@ from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
 from bucketload.modes.merge import merge_rule
 from bucketload.pipeline import tables
+from bucketload.schema.names import column_name
 
 # Ledgers of format 1 have these words of a source as the booleans that YAML 1.1 made of them.
 _AS_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -80,7 +81,7 @@ def _differences(transaction: Transaction, target: Target, source: Source) -> di
 def _correct_deletions(transaction: Transaction, target: Target, source: Source) -> int | None:
     """Apply a new `delete_when` to the stored rows, and give how many went.
 
-    None if more than that differs, or if the old one may have deleted a row that the new one would keep.
+    None if more than that differs, or the table has lost its key, or the old one may have deleted too much.
     """
     differences = _differences(transaction, target, source)
     if differences.keys() != {"delete_when"} or source.name not in targets.sources_with_rows(
@@ -92,7 +93,10 @@ def _correct_deletions(transaction: Transaction, target: Target, source: Source)
         {_AS_BOOLEANS.get(mark.lower(), mark) for mark in new[name]} | {*new[name]} >= {*old[name]}
         for name in old
     )
-    rule = merge_rule(source, tables.current(transaction, target))
+    table = tables.current(transaction, target)
+    if not {column_name(name) for name, column in table.items() if column.type}.issuperset(source.merge_key):
+        return None
+    rule = merge_rule(source, table)
     outcome = destination_of(target, transaction).commit(
         ApplyDeletions(rule, only_if_none_yet=not only_adds_marks)
     )

@@ -13,7 +13,7 @@ from bucketload.destinations.interface import Destination, Sink
 from bucketload.errors import BadFile, BucketloadError
 from bucketload.errors.causes import Cause, Kind
 from bucketload.errors.wording import printable
-from bucketload.formats.reading import read_download
+from bucketload.formats.files import read_download
 from bucketload.ledger import (
     rejects,
 )

@@ -17,7 +17,7 @@ from bucketload.destinations import capabilities_of
 from bucketload.errors import BadFile, ConfigError, FileGone
 from bucketload.errors.causes import Cause, Suggestion
 from bucketload.errors.wording import printable
-from bucketload.formats.reading import read_file
+from bucketload.formats.files import read_file
 from bucketload.schema.date_formats import formats_like, puts_day_first
 from bucketload.schema.names import column_name
 from bucketload.schema.reading import Reading

@@ -3,7 +3,7 @@
 import threading
 from contextlib import suppress
 
-from bucketload.formats import reading
+from bucketload.formats.files import read_file
 from bucketload.formats.registry import format_of
 from bucketload.ledger import (
     entries,
@@ -56,4 +56,4 @@ class Sampler:
         streams = format and format.is_text and not keys.is_zip(uri)
         if streams or size <= _WHOLE_BYTES:
             self._s3.download(uri, etag, file, _BYTES if streams else None, entry.version_id)
-            sample.add(next(reading.read_file(file, uri, source, _BLOCK_BYTES)), source)
+            sample.add(next(read_file(file, uri, source, _BLOCK_BYTES)), source)

@@ -35,11 +35,8 @@ def is_intact(transaction: Transaction, target: Target) -> bool:
             return True
         return targets.was_left_empty(transaction, target) and destination.describe().exists
 
-    if agrees():
-        return True
-    # A loader may have emptied the table between those questions. Under the lock, none can.
-    targets.lock_shared(transaction, target)
-    return agrees()
+    # Without a lock, a loader's commit can fall between those questions, so a mismatch is looked at twice.
+    return agrees() or agrees()
 
 
 def check_intact(transaction: Transaction, target: Target) -> None:

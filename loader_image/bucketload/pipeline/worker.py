@@ -132,6 +132,8 @@ class Worker:
                 refused.append(file)
                 continue
             spools.callback(file.close)
+            if files and file.validated.retyped_columns(table):
+                break  # The earlier files are staged in the old type, so they commit first. This one is read again.
             if file.validated.changes or (file.rows and not has_lineage):
                 try:
                     has_columns = self._ledger.run(schema_changes.add_columns, self._job, file)

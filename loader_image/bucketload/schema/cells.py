@@ -84,7 +84,7 @@ class Cells:
         strings = pc.if_else(own, *(False if it.strings is None else it.strings for it in (self, other)))
         return replace(self, values=pc.coalesce(self.text(), other.text()), types=types, strings=strings)
 
-    def shown(self, index: int) -> str | None:
+    def text_at(self, index: int) -> str | None:
         """Return one value as text, as a message or a reject shows it."""
         text: str | None = self.slice(index, 1).text()[0].as_py()
         return text

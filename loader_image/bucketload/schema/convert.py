@@ -65,7 +65,7 @@ def parse(text: pa.Array, reading: Reading, surely_numbers: bool = False) -> pa.
     if (values := _parse_plain(text, reading)) is not None:
         return values
     if type.name in NUMBERS:
-        standard = numbers.standard(text, reading.spelling, surely_numbers or reading.declared)
+        standard = numbers.standardise(text, reading.spelling, surely_numbers or reading.declared)
         if reading.whole_only:
             standard = null_unless(standard, matches(standard, r"0|-?[1-9]\d*"))
         if type.name in INTEGERS:

@@ -51,7 +51,7 @@ def plain_integers(text: pa.Array, type: ColumnType) -> pa.Array | None:
         return None
 
 
-def standard(text: pa.Array, spelling: Spelling, surely_numbers: bool) -> pa.Array:
+def standardise(text: pa.Array, spelling: Spelling, surely_numbers: bool) -> pa.Array:
     """Rewrite numbers with a decimal point and no grouping, and null whatever is not a number.
 
     Unless the values are `surely_numbers`, 007, +44 and 12E3 are taken for codes.

@@ -33,7 +33,7 @@ def reject_of(chunk: Chunk, index: int, fault: Fault, matched: Mapping[str, Cell
     """Build the reject for a bad row. If the source drops any column, only the other cells are kept."""
     line, raw = chunk.place(index)
     if raw is None or any(column.drop for column in source.columns.values()):
-        cells = {name: column.shown(index) for name, column in matched.items()}
+        cells = {name: column.text_at(index) for name, column in matched.items()}
         raw = json.dumps(cells, ensure_ascii=False) if any(cells.values()) else None
     reason = f"in {chunk.member}, {fault.reason}" if chunk.member else fault.reason
     return Reject(line, fault.column, reason, raw and raw.replace("\0", "\\x00"), f"{chunk.unit} {line}")

@@ -187,7 +187,9 @@ class _Pass:
                 values[name], misfits = converted
                 for index in misfits[: self._misfit_limit()].tolist():
                     reading = self._readings.reading(name, cells, chunk)
-                    fault = rejects.misfit_fault(name, cells.shown(index) or "", reading, self._capabilities)
+                    fault = rejects.misfit_fault(
+                        name, cells.text_at(index) or "", reading, self._capabilities
+                    )
                     faults.setdefault(index, fault)
         for name in self._required_columns():
             column = values.get(name, pa.nulls(chunk.size))

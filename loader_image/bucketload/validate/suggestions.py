@@ -66,7 +66,7 @@ def for_misfit(
     """
     if cell.values.nbytes > _LONGEST_NON_TEXT:
         return [_suggest_text(name, source)]
-    value, type = (cell.shown(0) or "").strip(), reading.type
+    value, type = (cell.text_at(0) or "").strip(), reading.type
     if (
         not value
         or "\0" in value
@@ -104,7 +104,7 @@ def for_misfit(
     )
     if section and not re.search(r"[1-9]", value):
         words = getattr(source, section).null_values or []
-        as_null = suggest(section, "if it means null", null_values=[*words, cell.shown(0)])
+        as_null = suggest(section, "if it means null", null_values=[*words, cell.text_at(0)])
         found.insert(len(found) if re.fullmatch(r"[^\W\d][\w ]*", value) else 0, as_null)
     return found
 

@@ -88,9 +88,11 @@ def _put_back(transaction: Transaction, target: Target, file_ids: list[int]) -> 
     rows = sql.SQL('bucketload.kept_rows kept, jsonb_populate_record(null::{}, kept."row") typed').format(
         identifier(target)
     )
+    # Without `offset 0`, the whole row would be turned back into JSON once for each of its cells.
     would_change = """
-        select cell.key from {}, jsonb_each_text(kept."row") cell
-        where kept.file_id = any({}) and cell.value is distinct from to_jsonb(typed.*) ->> cell.key limit 1
+        select cell.key from {}, lateral (select to_jsonb(typed.*) as "row" offset 0) back,
+                             jsonb_each_text(kept."row") cell
+        where kept.file_id = any({}) and cell.value is distinct from back."row" ->> cell.key limit 1
     """
     if found := transaction.execute(sql.SQL(would_change).format(rows, file_ids)).fetchone():
         raise BadFile(Kind.TABLE, f"the column {found.key} can no longer hold the old values")

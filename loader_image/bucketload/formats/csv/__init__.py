@@ -46,7 +46,7 @@ def read_csv(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
     dialect, header = _read_header(lines, settings, file.extension)
     rows = 0
     for chunk in (
-        without_footer(_Body(header, dialect, settings).chunks(lines, block_bytes), settings)
+        without_footer(_BodyParser(header, dialect, settings).chunks(lines, block_bytes), settings)
         if header
         else ()
     ):
@@ -94,7 +94,7 @@ def _read_header(lines: Lines, settings: Csv, extension: str) -> tuple[Dialect, 
     return dialect, header
 
 
-class _Body:
+class _BodyParser:
     """Parses the rows below the header."""
 
     def __init__(self, header: Header, dialect: Dialect, settings: Csv) -> None:
@@ -149,7 +149,7 @@ class _Body:
     def _parse_with_arrow(self, block: bytes) -> list[pa.Array] | None:
         """Parse a block into columns. Returns None if it has a bad row, or anything that Arrow might misread."""
         dialect, header = self._dialect, self._header
-        if not self._is_plain(block):
+        if not self._is_safe_for_arrow(block):
             return None
         if dialect.spaced:
             block = block.replace(dialect.delimiter.encode() + b" ", dialect.delimiter.encode())
@@ -177,7 +177,7 @@ class _Body:
             return None
         return _without_blank_rows(columns[: len(header.names)], header.width)
 
-    def _is_plain(self, block: bytes) -> bool:
+    def _is_safe_for_arrow(self, block: bytes) -> bool:
         """Whether Arrow is sure to split the block just as the exact parser would."""
         dialect = self._dialect
         delimiter, quote = dialect.delimiter.encode(), dialect.quote.encode()

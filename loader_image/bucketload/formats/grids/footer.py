@@ -30,7 +30,7 @@ from bucketload.formats.grids.row_kinds import (
 )
 from bucketload.schema.arrays import to_mask
 from bucketload.schema.convert import trim_and_null
-from bucketload.schema.numbers import standard
+from bucketload.schema.numbers import standardise
 from bucketload.schema.reading import COMMA, NULL_WORDS, POINT
 
 MOST_FOOTER_ROWS = 50
@@ -203,7 +203,7 @@ class _FooterFinder:
             return False
         text = trim_and_null(self._chunk.columns[column].values[: row + 1], NULL_WORDS)
         for marks in (POINT, COMMA):
-            numbers = standard(text, marks, surely_numbers=False).cast(pa.float64())
+            numbers = standardise(text, marks, surely_numbers=False).cast(pa.float64())
             total, parts = numbers[row].as_py(), pc.sum(numbers[:row]).as_py()
             if not (total and parts):
                 continue

@@ -17,7 +17,7 @@ from bucketload.config import Source
 from bucketload.errors.wording import listed, quote
 from bucketload.formats.chunk import Chunk, Fault, Place, check_column_count, notes_chunk
 from bucketload.formats.containers import Member
-from bucketload.formats.json.bulk import cut_up
+from bucketload.formats.json.bulk import parse_in_bulk
 from bucketload.formats.json.scanner import ScannedRow, Scanner, list_paths
 from bucketload.formats.json.values import DUPLICATE_KEY, cells_of
 from bucketload.formats.text import utf8_blocks
@@ -63,7 +63,7 @@ def _possible_records(chunk: Chunk, is_whole_file: bool) -> tuple[str, ...]:
         return ()
     paths = []
     for header, cells in zip(chunk.headers, chunk.columns, strict=True):
-        text = (cells.shown(0) or "") if cells.has_nested_values else ""
+        text = (cells.text_at(0) or "") if cells.has_nested_values else ""
         is_usual_wrapper = column_name(header) in ("records", "data", "results", "result", "response", "rows")
         if has_id and not is_usual_wrapper:
             continue
@@ -85,7 +85,7 @@ def _chunks(blocks: Iterator[bytes], block_bytes: int) -> Iterator[Chunk]:
     while following is not None:
         unread, following = unread + following, next(blocks, None)
         end = len(unread) if following is None else unread.rfind(b"\n") + 1
-        if not end or not (chunk := cut_up(unread[:end], line)):
+        if not end or not (chunk := parse_in_bulk(unread[:end], line)):
             break
         yield chunk
         unread, line = unread[end:], line + unread.count(b"\n", 0, end)

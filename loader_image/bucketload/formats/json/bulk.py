@@ -31,7 +31,7 @@ class _NeedsScanner(Exception):
     """The block is not valid JSON Lines, or not of a kind that is worth parsing in bulk."""
 
 
-def cut_up(block: bytes, line: int) -> Chunk | None:
+def parse_in_bulk(block: bytes, line: int) -> Chunk | None:
     """Parse a block of lines that starts on `line`. Returns None if the scanner must read it instead."""
     try:
         return _chunk(block if block.endswith(b"\n") else block + b"\n", line)
@@ -124,7 +124,7 @@ def _cells(text: pa.Array, quotes: Numbers, faults: dict[int, Fault]) -> Cells:
             return Cells.typed(truths)
         if not matches(text, _NUMBER).false_count:
             return number_cells(text)
-    return _decoded(text, faults)
+    return _decode_values(text, faults)
 
 
 def _unquote_strings(text: pa.Array, faults: dict[int, Fault]) -> Cells:
@@ -133,13 +133,15 @@ def _unquote_strings(text: pa.Array, faults: dict[int, Fault]) -> Cells:
         return string_cells(bare)
     escaped = to_mask(pc.match_substring(text, "\\"))
     own_faults: dict[int, Fault] = {}
-    unescaped = _decoded(text.filter(escaped), own_faults).values
+    unescaped = _decode_values(text.filter(escaped), own_faults).values
     return (
-        _decoded(text, faults) if own_faults else string_cells(pc.replace_with_mask(bare, escaped, unescaped))
+        _decode_values(text, faults)
+        if own_faults
+        else string_cells(pc.replace_with_mask(bare, escaped, unescaped))
     )
 
 
-def _decoded(text: pa.Array, faults: dict[int, Fault]) -> Cells:
+def _decode_values(text: pa.Array, faults: dict[int, Fault]) -> Cells:
     """Decode nested, mixed or escaped values, in one call to the parser.
 
     Joining them into an array is safe, as each has balanced brackets and no outer comma.

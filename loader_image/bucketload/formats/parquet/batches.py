@@ -55,7 +55,7 @@ class BatchReader:
                 start = scratch.tell()
                 with self._decoder_for(plan, band) as decoder:
                     _spill(decoder.read(plan, band), scratch, band.memory > HUGE_PAGE_MEMORY)
-                readers.append(_spilled(window(scratch, start, scratch.tell() - start)))
+                readers.append(_read_spilled(window(scratch, start, scratch.tell() - start)))
             release_memory()
             bands = plan.spilled
             if plan.streamed.parts:
@@ -150,7 +150,7 @@ def _spill(batches: Iterator[pa.StructArray], scratch: Scratch, release_after_ea
             release_memory()
 
 
-def _spilled(file: IO[bytes]) -> Iterator[pa.StructArray]:
+def _read_spilled(file: IO[bytes]) -> Iterator[pa.StructArray]:
     """Read back the batches that `_spill` wrote."""
     while size := int.from_bytes(file.read(8)):
         reader = pa.ipc.open_stream(file.read(size), options=pa.ipc.IpcReadOptions(use_threads=False))
