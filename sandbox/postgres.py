@@ -35,9 +35,13 @@ def find_programs() -> Path | None:
 
 
 class Postgres:
-    """A new, empty server for the length of a `with` block. Its log stays in `folder`; its data does not."""
+    """A new, empty server for the length of a `with` block. Its log stays in `folder`; its data does not.
 
-    def __init__(self, folder: Path) -> None:
+    Unless it is `durable`, it never waits for the disk, so it is not for crashing or for timing.
+    """
+
+    def __init__(self, folder: Path, durable: bool = True) -> None:
+        self._durable = durable
         self.folder = folder.resolve()
         self.port = free_port()
         self._password = secrets.token_hex(16)
@@ -106,6 +110,7 @@ class Postgres:
             "--unix_socket_directories=",
             "--max_connections=200",
             "--timezone=UTC",
+            *(() if self._durable else ("--fsync=off", "--full_page_writes=off")),
         )
 
     def _run(self, program: str, *options: str) -> ProcessGroup:

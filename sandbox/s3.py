@@ -38,7 +38,7 @@ class MotoServer:
         with ExitStack() as cleanup:
             log = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="moto-"))) / "moto.log"
             command = [sys.executable, "-m", self.module, "--host", self.host, "--port", str(self.port)]
-            server = cleanup.enter_context(ProcessGroup(command, log))
+            server = cleanup.enter_context(ProcessGroup(command, log, cwd=Path(__file__).parents[1]))
             server.wait_until(lambda: is_listening(self.port, self.host), "moto to start")
             self._cleanup = cleanup.pop_all()
         return self
@@ -54,3 +54,7 @@ class MotoServer:
             aws_access_key_id=_DUMMY_KEY,
             aws_secret_access_key=_DUMMY_KEY,
         )
+
+
+class LeanMotoServer(MotoServer):
+    module = "sandbox.moto_server"
