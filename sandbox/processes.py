@@ -22,9 +22,10 @@ class SandboxError(Exception):
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
-        return int(probe.getsockname()[1])
+    """A port that the system gives to nobody else for a minute, although a server can ask for it by number."""
+    with socket.create_server((LOOPBACK, 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()  # The end that closes first holds its port, in TIME_WAIT.
+        return int(listener.getsockname()[1])
 
 
 def is_listening(port: int, host: str = LOOPBACK) -> bool:
