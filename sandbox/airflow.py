@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import signal
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -105,6 +106,9 @@ class Airflow:
         runs = self.api("GET", f"dags/{dag_id}/dagRuns")["dag_runs"]
         return [Run(self, dag_id, run["dag_run_id"]) for run in runs]
 
+    def state_of(self, run: "Run") -> str:
+        return str(self.api("GET", run.path)["state"])
+
     def _log_in(self) -> None:
         response = self._client.post("/auth/token", json={"username": self.user, "password": self.password})
         self._client.headers["Authorization"] = f"Bearer {response.raise_for_status().json()['access_token']}"
@@ -113,7 +117,7 @@ class Airflow:
         return ProcessGroup(
             [sys.executable, "-m", "airflow", command, *arguments],
             self.home / f"{command}.log",
-            grace=2,  # A graceful stop waits for running tasks, and nothing here is worth keeping.
+            stop_signal=signal.SIGKILL,  # A graceful stop is slow, and nothing here is worth keeping.
             cwd=self.home,
             env=self.environment,
         )
@@ -155,7 +159,7 @@ class Run:
         """The state that the run ends in: "success" or "failed"."""
 
         def final_state() -> str | None:
-            state = self._airflow.api("GET", self.path)["state"]
+            state = self._airflow.state_of(self)
             return state if state in ("success", "failed") else None
 
         return self._airflow.wait_until(final_state, f"the run {self.id} of {self.dag_id} to end")

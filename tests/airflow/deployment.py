@@ -77,6 +77,18 @@ def pool_of(airflow, slots):
         resize(POOL_SLOTS)
 
 
+class WatchedAirflow(Airflow):
+    """Scenarios ask for their runs' states all the time, which costs the database far less than the API."""
+
+    def __init__(self, home, metadata_url, environment, metadata):
+        super().__init__(home, metadata_url, environment, triggerer=True)
+        self._metadata = metadata
+
+    def state_of(self, run):
+        query = "SELECT state FROM dag_run WHERE dag_id = %s AND run_id = %s"
+        return self._metadata.execute(query, [run.dag_id, run.id]).fetchone()[0]
+
+
 class Deployment:
     def __init__(self, postgres, moto, folder):
         self._postgres, self._moto, self._folder = postgres, moto, folder
@@ -105,8 +117,12 @@ class Deployment:
             "AIRFLOW__SCHEDULER__PARSING_CLEANUP_INTERVAL": "2",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
-        airflow = Airflow(self._folder / "airflow", self.metadata_url, environment, triggerer=True)
-        with self.slack, self.mail, airflow:
+        with (
+            self.slack,
+            self.mail,
+            psycopg.connect(self.metadata_url, autocommit=True) as metadata,
+            WatchedAirflow(self._folder / "airflow", self.metadata_url, environment, metadata) as airflow,
+        ):
             for connection in self._connections():
                 airflow.api("POST", "connections", json=connection)
             yield airflow

@@ -14,16 +14,17 @@ from sandbox.processes import LOOPBACK, free_port
 
 class Webhook:
     def __init__(self):
-        self.is_down = False
+        self.down_for = None  # A source, whose messages are then refused.
         self._messages = []
         webhook = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if not webhook.is_down:
+                is_down = message["text"].startswith(f"bucketload: {webhook.down_for} ")
+                if not is_down:
                     webhook._messages.append(message)
-                self.send_response(HTTPStatus.SERVICE_UNAVAILABLE if webhook.is_down else HTTPStatus.OK)
+                self.send_response(HTTPStatus.SERVICE_UNAVAILABLE if is_down else HTTPStatus.OK)
                 self.end_headers()
 
         self._server = ThreadingHTTPServer((LOOPBACK, 0), Handler)

@@ -3,6 +3,8 @@
 import json
 from unittest import mock
 
+import pytest
+
 from tests.airflow.deployment import SECRET
 
 HOSTILE = "{{ 7*7 }} <!channel> <b>&.csv"
@@ -17,7 +19,7 @@ def test_held_files_and_lateness_are_told_once_as_text_and_a_failed_send_is_repe
 ):
     slack, mail = deployment.slack, deployment.mail
     drop(f"noisy/{HOSTILE}", "id\n{% x\n")
-    with mock.patch.object(slack, "is_down", True):
+    with mock.patch.object(slack, "down_for", "noisy"):
         assert airflow.trigger("bucketload_noisy").wait() == "failed"
     assert slack.about("noisy") == []
     (email,) = mail.about("noisy")
@@ -79,6 +81,7 @@ def test_a_load_that_fails_is_told(airflow, deployment, drop):
     assert "1 file did not load" in message["blocks"][1]["text"]["text"]
 
 
+@pytest.mark.alone
 def test_a_warehouse_out_of_reach_is_told_and_clears_no_other_trouble(airflow, deployment):
     def name_database(name):
         deployment.query_metadata(

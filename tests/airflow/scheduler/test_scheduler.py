@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 
+import pytest
+
 from tests.airflow.deployment import BUCKET, MAX_MAP_LENGTH, SECRET, pool_of
 
 
@@ -100,6 +102,7 @@ def test_a_run_that_reuses_a_deleted_runs_id_plans_afresh(airflow, drop, query):
     assert query("SELECT id FROM raw.reused ORDER BY id") == [1, 2]
 
 
+@pytest.mark.alone
 def test_a_backlog_too_large_to_map_loads_and_lets_a_later_source_in(airflow, drop, query):
     def is_waiting(run):
         return {batch["state"] for batch in run.batches()} == {"scheduled"}
@@ -208,12 +211,17 @@ def test_a_missing_bucket_fails_the_run_without_retries(airflow):
 
 
 def test_a_broken_source_fails_its_scheduled_runs_with_the_problem(airflow):
-    run, *_ = airflow.wait_until(lambda: airflow.runs("bucketload_broken"), "a scheduled run")
+    def scheduled_runs():
+        return [run for run in airflow.runs("bucketload_broken") if run.id.startswith("scheduled")]
+
+    airflow.wait_for_dag("bucketload_broken")
+    run, *_ = airflow.wait_until(scheduled_runs, "a scheduled run")
 
     assert run.wait() == "failed"
     assert "{{ 7*7 }}: unknown key" in log(airflow, run, "plan")
 
 
+@pytest.mark.alone
 def test_no_secret_is_logged_or_stored_outside_its_connection(airflow, deployment, drop):
     drop("secrets/a.csv", "id,name\n1,a\n")
     assert airflow.trigger("bucketload_secrets").wait() == "success"

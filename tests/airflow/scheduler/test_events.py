@@ -1,5 +1,7 @@
 """S3 events that reach a real triggerer and scheduler through moto's SQS."""
 
+import pytest
+
 from tests.airflow.deployment import pool_of
 
 
@@ -35,6 +37,7 @@ def settle(airflow, deployment, source):
     return len(runs)
 
 
+@pytest.mark.alone
 def test_an_upload_starts_a_run_and_uploads_during_it_share_one_more(airflow, deployment, drop, query):
     def upload_and_wait_for_wake(key, number):
         before, _ = wakes(deployment, "woken")
