@@ -6,6 +6,9 @@ BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT_INSTALL := $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq
 
+# Every worker, task and loader would compile the project again.
+unexport PYTHONDONTWRITEBYTECODE
+
 help: ## Show this list
 	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
@@ -17,7 +20,7 @@ demo: postgres ## Load sample files with a real Airflow. Needs no Docker, cluste
 ##@ Check it
 
 test: setup ## Run the tests against PostgreSQL, moto and Airflow (ARGS="-k held" picks some)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 chaos: setup ## Load under 1,000 faults, and count every row (FAULTS=5000 SEED=7 change that)
 	CHAOS_FAULTS=$(or $(FAULTS),1000) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos/test_chaos.py

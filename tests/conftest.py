@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sandbox.postgres import Postgres
-from sandbox.s3 import MotoServer
+from sandbox.s3 import LeanMotoServer
 from tests.landing import Landing
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -16,15 +16,28 @@ settings.register_profile("deep", max_examples=2000, deadline=None, suppress_hea
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One for each core, and one that mostly waits for Airflow. More would only repeat the servers' start."""
+    return min(os.cpu_count() or 1, 6) + 1
+
+
+def pytest_collection_modifyitems(items):
+    """A file's tests stay on one worker, so that its fixtures are made once."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
 @pytest.fixture(scope="session")
 def postgres(tmp_path_factory):
-    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+    with Postgres(tmp_path_factory.mktemp("postgres"), durable=False) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def moto():
-    with MotoServer() as server, mock.patch.dict(os.environ, server.environment):
+    with LeanMotoServer() as server, mock.patch.dict(os.environ, server.environment):
         yield server
 
 
