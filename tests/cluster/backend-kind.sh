@@ -22,6 +22,8 @@ cluster_down() { kind delete cluster --name $KIND_CLUSTER; }
 
 load_image() { kind load docker-image --name $KIND_CLUSTER "$1"; }
 
+is_emulated() { false; }
+
 in_cluster() {
   E2E_HOST_ADDRESS=$(docker inspect --format '{{.NetworkSettings.Networks.kind.Gateway}}' \
     $KIND_CLUSTER-control-plane) "$@"

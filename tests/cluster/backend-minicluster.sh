@@ -11,7 +11,6 @@ build_image() {
 }
 
 cluster_up() {
-  prepare_builder
   build_image tests/cluster/postgres.Dockerfile $POSTGRES_IMAGE
   $MINICLUSTER up
   load_image $POSTGRES_IMAGE
@@ -20,5 +19,7 @@ cluster_up() {
 cluster_down() { $MINICLUSTER down; }
 
 load_image() { buildah push --quiet "$1" "docker-archive:/dev/stdout:$1" | $MINICLUSTER load -; }
+
+is_emulated() { [[ $(uname -m) != x86_64 ]]; }
 
 in_cluster() { E2E_HOST_ADDRESS=10.244.0.1 E2E_POSTGRES_IMAGE=$POSTGRES_IMAGE $MINICLUSTER run "$@"; }
