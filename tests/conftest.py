@@ -1,5 +1,6 @@
 """Real servers, started once and only if a test asks for them."""
 
+import gc
 import os
 import uuid
 from unittest import mock
@@ -29,6 +30,12 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+
+
+def pytest_collection_finish():
+    """Spare every garbage collection a walk through all that has been imported, which includes Airflow."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -44,6 +44,11 @@ class PostgresDestination(Destination):
             cursor = self._run(query, "60s" if wait else "20ms", names, _quoted(table))
         except psycopg.errors.UndefinedTable:
             return []
+        except psycopg.errors.UndefinedColumn:
+            if wait:
+                raise
+            # A new table's columns are taken back if its first file is overwritten before it commits.
+            raise Locked(table) from None
         except psycopg.errors.LockNotAvailable:
             raise Locked(table) from None
         cursor.nextset()

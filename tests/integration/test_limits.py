@@ -54,7 +54,7 @@ def test_files_past_each_limit_are_held(landing):
             "cells where the header",
         ),
         "deep.json": ('{"id":1,"a":' + '{"a":' * 101 + "1" + "}" * 102, "nested more than 100 deep"),
-        "bomb.csv.gz": (gzip.compress(b"id,s\n") + gzip.compress(b"\n" * 8 * MB) * 100, "500 times its size"),
+        "bomb.csv.gz": (gzip.compress(b"id,s\n") + gzip.compress(b"\n" * 8 * MB) * 20, "500 times its size"),
         "bomb.zip": (zipped({"a.csv": b"\n" * 80 * MB}), "500 times its size"),
         "long cell.parquet": (parquet({"compression": "zstd"}, s=["x" * 20 * MB]), "16 MB for one row"),
         "json cell.parquet": (
