@@ -22,7 +22,8 @@ class Checker:
 
     def check(self, caught_up, wait=True):
         """Holds at any instant. Once `caught_up`, by a run that nothing disturbed, no work may remain."""
-        stored = self._destination.rows(self._table, Row._fields, wait)
+        has_no_columns = wait and "file" not in self._destination.types(self._table)  # They were taken back.
+        stored = [] if has_no_columns else self._destination.rows(self._table, Row._fields, wait)
         table = Counter(map(Row._make, stored))
         expected = self._sender.expected(table, caught_up)
         surplus = table - expected
