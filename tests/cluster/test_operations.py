@@ -9,6 +9,7 @@ from sandbox.processes import wait_until
 from tests.cluster.harness.kubernetes import CommandError
 
 RUN_ID = "first"
+SERVERS = ("api-server", "scheduler", "dag-processor", "metrics", "postgresql")
 SOURCES = {"operations": {}, "empty": {}}
 
 
@@ -49,10 +50,10 @@ def test_a_reinstall_opens_everything_that_uninstalling_kept(release, loaded):
     with release.log_in() as airflow:
         airflow.api("POST", "variables", json=encrypted)
 
-    release.helm("uninstall", release.name, "--wait", "--cascade", "foreground")
-    # Helm may return while they are still stopping.
+    # With --wait, Helm may return, or even fail, while the pods are still stopping.
+    release.helm("uninstall", release.name)
     wait_until(
-        lambda: not release.namespace.pods("scheduler") + release.namespace.pods("postgresql"),
+        lambda: not any(map(release.namespace.pods, SERVERS)),
         "the release's pods to end",
         timeout=180,
         interval=0.5,
