@@ -2,9 +2,9 @@
 # Runs the tests in this folder on a throwaway cluster: kind where Docker runs, minicluster elsewhere.
 #
 #   e2e.sh                    up, test, down; a pass is recorded in terraform.passed
-#   e2e.sh changed            the same, but under emulation without Terraform's scenario if its inputs have passed
 #   e2e.sh up                 build the images and start an empty cluster that has them
 #   e2e.sh test [ARGS...]     install or upgrade the chart and run pytest; can be repeated
+#   e2e.sh changed            test, but under emulation leave out Terraform's scenario if it has passed as it is
 #   e2e.sh reload             rebuild the images after a change to the code, and restart Airflow on them
 #   e2e.sh run COMMAND...     run kubectl, helm or anything else against the cluster
 #   e2e.sh down               delete the cluster
@@ -65,11 +65,12 @@ run_changed() {
 }
 
 case ${1:-} in
-  "" | changed)
+  "")
     trap cluster_down EXIT
     up
-    "run_${1:-all}"
+    run_all
     ;;
+  changed) run_changed ;;
   up | reload) "$1" ;;
   test) run_tests "${@:2}" ;;
   run) in_cluster "${@:2}" ;;
