@@ -61,5 +61,11 @@ def test_twin_takes_over_from_a_frozen_loader(postgres, moto, tmp_path):
 
 
 def test_checker_fails_without_the_guard_on_the_commit(postgres, moto, tmp_path):
-    with pytest.raises(BrokenPromise, match="rows doubled"):
-        freeze_a_loader_while_its_twin_runs(postgres, moto, tmp_path, [remove_the_guard])
+    """If the frozen loader has to start its commit again, it replaces its twin's rows instead of doubling them."""
+    for attempt in range(5):
+        (folder := tmp_path / str(attempt)).mkdir()
+        with pytest.raises(BrokenPromise) as broken:
+            freeze_a_loader_while_its_twin_runs(postgres, moto, folder, [remove_the_guard])
+        if "rows doubled" in broken.value.found:
+            return
+    pytest.fail("no row was doubled")
