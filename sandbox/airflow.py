@@ -20,6 +20,9 @@ POOL_SLOTS = 4
 
 T = TypeVar("T")
 
+# As `python -m airflow`, but without the garbage collections that take a fifth of its start.
+_AIRFLOW = "import gc, runpy; gc.set_threshold(100_000); runpy.run_module('airflow', run_name='__main__')"
+
 
 class Airflow:
     """The API server, scheduler and DAG processor, for the length of a `with` block.
@@ -115,7 +118,7 @@ class Airflow:
 
     def _launch(self, command: str, *arguments: str) -> ProcessGroup:
         return ProcessGroup(
-            [sys.executable, "-m", "airflow", command, *arguments],
+            [sys.executable, "-c", _AIRFLOW, command, *arguments],
             self.home / f"{command}.log",
             stop_signal=signal.SIGKILL,  # A graceful stop is slow, and nothing here is worth keeping.
             cwd=self.home,

@@ -1,9 +1,11 @@
 """moto's server, without the work on each request that no test looks at."""
 
+import gc
 import logging
 import os
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)
     os.environ["MOTO_DISABLE_GLOBAL_CORS"] = "true"  # moto reads it on import.
     from moto import backends
     from moto.server import main

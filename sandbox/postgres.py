@@ -24,6 +24,7 @@ _INSTALL_FOLDERS = (
     "usr/local/opt/postgresql*/bin",
     "home/linuxbrew/.linuxbrew/opt/postgresql*/bin",
 )
+_NOT_DURABLE = ("--fsync=off", "--full_page_writes=off", "--synchronous_commit=off", "--autovacuum=off")
 
 
 def find_programs() -> Path | None:
@@ -110,7 +111,7 @@ class Postgres:
             "--unix_socket_directories=",
             "--max_connections=200",
             "--timezone=UTC",
-            *(() if self._durable else ("--fsync=off", "--full_page_writes=off")),
+            *(() if self._durable else _NOT_DURABLE),
         )
 
     def _run(self, program: str, *options: str) -> ProcessGroup:

@@ -32,10 +32,13 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
 
 
+def pytest_sessionstart():
+    gc.set_threshold(100_000)
+
+
 def pytest_collection_finish():
     """Spare every garbage collection a walk through all that has been imported, which includes Airflow."""
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

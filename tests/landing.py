@@ -30,6 +30,7 @@ from tests.destinations.values import as_text
 
 OPERATIONS = {
     "accept": operations.accept,
+    "accept empty table": reloading.accept_empty_table,
     "reload": reloading.reload,
     "restore": restoring.restore,
     "retry": operations.retry,

@@ -214,7 +214,8 @@ def test_parsing_opens_no_socket_and_no_database(sources):
     (sources / "good.yaml").write_text(QUEUED)
     (sources / "bad.yaml").write_text("path: [")
     script = """
-import runpy, sys
+import gc, runpy, sys
+gc.disable()
 def refuse(event, _):
     if event in ("socket.connect", "socket.getaddrinfo", "sqlite3.connect"):
         print("tried", event)
@@ -241,7 +242,7 @@ def test_a_task_builds_only_its_own_dag(monkeypatch):
 @pytest.mark.parametrize(("task_id", "needs_kubernetes"), [("load", True), ("plan", False)])
 def test_parsing_imports_no_reader_s3_client_or_driver(sources, task_id, needs_kubernetes):
     (sources / "good.yaml").write_text(QUEUED)
-    script = "import runpy, sys; runpy.run_path(sys.argv[1]); print(*sys.modules)"
+    script = "import gc, runpy, sys; gc.disable(); runpy.run_path(sys.argv[1]); print(*sys.modules)"
 
     modules = subprocess.check_output(
         [sys.executable, "-c", script, ENTRY_FILE],

@@ -45,7 +45,7 @@ def test_a_new_sources_dry_run_leaves_no_trace(landing):
     landing.put("a.csv", "id,name\n1,a\n")
     landing.put("notes.unknown", "hello")
 
-    counts = reloads.rehearse(landing.source, Pick(), landing.ledger, landing.s3)
+    counts = reloads.dry_run(landing.source, Pick(), landing.ledger, landing.s3)
 
     assert counts == {"would_load": 1, "would_reload": 0}
     assert landing.sql("select id from bucketload.targets where table_name = %s", landing.table) == []
@@ -56,7 +56,7 @@ def test_a_dry_run_counts_files_left_pending_but_not_held_ones(landing):
     landing.put("pending.csv", "id,name\n2,b\n")
     landing.plan()
 
-    assert reloads.rehearse(landing.source, None, landing.ledger, landing.s3)["would_load"] == 1
+    assert reloads.dry_run(landing.source, None, landing.ledger, landing.s3)["would_load"] == 1
 
 
 def test_a_reload_that_matches_nothing_fails(landing):

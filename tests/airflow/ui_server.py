@@ -12,7 +12,8 @@ from sandbox.processes import is_listening
 
 # In one process, because most of an `airflow` command's time goes on imports.
 _PREPARE = """
-import sys
+import gc, sys
+gc.disable()
 from airflow.cli.cli_parser import get_parser
 for command in sys.argv[1:]:
     arguments = get_parser().parse_args(command.split())

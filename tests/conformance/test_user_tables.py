@@ -96,3 +96,17 @@ def test_table_that_was_emptied_on_purpose_can_go_on(landing, accident):
         landing.load({"b.csv": "n\n2\n"})
     assert landing.command("accept", landing.source_file, "--empty-table").returncode == 0
     assert (landing.column("n"), landing.plan()) == ([2], [])
+
+
+def test_reload_after_two_losses_and_a_restore_reads_what_s3_has(landing):
+    """Neither version has rows any more, so there is no undone one to keep out."""
+    for value in (1, 2):
+        landing.load({"a.csv": f"n\n{value}\n"})
+    landing.destination.empty(landing.table)
+    landing.act("accept empty table")
+    landing.act("restore", "a.csv")
+    assert landing.column("n") == [1]
+    landing.destination.empty(landing.table)
+    landing.act("reload")
+    landing.load()
+    assert landing.column("n") == [2]

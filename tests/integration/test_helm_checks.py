@@ -3,14 +3,14 @@
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload_airflow.chart.check_loader import reads_path
+from bucketload_airflow.chart.check_loader import check_can_read
 from sandbox.s3_proxy import Refusal, S3Proxy
 
 
 @pytest.fixture
 def check(landing, monkeypatch):
     monkeypatch.setenv("BUCKETLOAD_WAREHOUSE_URL", landing.url)
-    return lambda: reads_path(landing.source_file)
+    return lambda: check_can_read(landing.source_file)
 
 
 def test_the_newest_file_that_has_a_byte_is_read(landing, check):

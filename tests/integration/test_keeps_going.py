@@ -2,12 +2,13 @@
 
 import pytest
 
+from bucketload.destinations.changes import TableChanged
 from bucketload.errors import TransientError
 from bucketload.pipeline.plan import update_batch
 
 
 def test_rereading_a_file_for_a_changing_table_ends(landing, monkeypatch):
-    monkeypatch.setattr("bucketload.pipeline.schema_changes.add_columns", lambda *_: False)
+    monkeypatch.setattr("bucketload.pipeline.schema_changes.add_columns", lambda *_: TableChanged())
     with pytest.raises(TransientError, match="keep changing"):
         landing.load({"a.csv": "id\n1\n"})
 

@@ -91,3 +91,18 @@ def test_prune_does_not_take_the_rows_that_a_restore_is_putting_back(landing):
                 delay.commit()
                 assert (restore.wait(), prune.wait()) == (0, 0)
     assert landing.column("version") == [1]
+
+
+def test_two_reloads_of_an_emptied_table_take_turns(landing, shared_database):
+    """If each held the table's lock shared before it asked for it alone, they would wait for each other."""
+    landing.load({"a.csv": "id\n1\n"})
+    landing.destination.empty(landing.table)
+    waiting = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'"
+    with psycopg.connect(shared_database) as in_the_way:
+        in_the_way.execute(f"lock table {landing.table}")
+        with all_at_once(landing, [("reload", landing.source_file, "--all")] * 2) as reloads:
+            wait_until(lambda: landing.connection.execute(waiting).rowcount == 2, "both to wait")
+            in_the_way.commit()
+            for reload in reloads:
+                succeeds(reload)
+    assert landing.column("id") == [1]

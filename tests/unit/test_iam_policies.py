@@ -25,7 +25,7 @@ from botocore.exceptions import ClientError
 from bucketload.pipeline.plan import update_batch, would_load
 from bucketload.pipeline.preview import preview
 from bucketload.storage.s3 import S3
-from bucketload_airflow.chart.check_loader import reads_path
+from bucketload_airflow.chart.check_loader import check_can_read
 from tests.files import parquet
 
 ROOT = Path(__file__).parents[2].resolve()
@@ -185,14 +185,14 @@ class Deployment:
 
     def _check_and_preview(self, key="a.csv"):
         """`helm test`, a dry run, and a preview from a loader's pod."""
-        from bucketload_airflow.chart.check_airflow import lists_path
+        from bucketload_airflow.chart.check_airflow import check_can_list
 
         landing = self._landing
         with self.airflow.recording():
-            assert lists_path(landing.source_file).startswith("listed")
+            assert check_can_list(landing.source_file).startswith("listed")
             would_load(landing.source, landing.ledger, landing.s3)
         with self.loader.recording():
-            assert reads_path(landing.source_file).startswith("read")
+            assert check_can_read(landing.source_file).startswith("read")
             assert preview(landing.uri(key), landing.source, {}, 1).rows.count == 1
 
     def _deliver_a_folder(self):

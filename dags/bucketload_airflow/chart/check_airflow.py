@@ -56,7 +56,7 @@ def check_pool() -> str:
     return f"{settings.pool} has {plural(pool.slots, 'slot')}"
 
 
-def lists_path(file: Path) -> str:
+def check_can_list(file: Path) -> str:
     source = read_source(file)
     s3 = S3().for_source(source)
     next((s3.version_pages if source.keeps_versions else s3.pages)(source.path))
@@ -90,7 +90,7 @@ def main() -> int:
         "warehouse": check_warehouse,
     }
     for file in mounted_source_files():
-        checks[f"source {file.stem}"] = partial(lists_path, file)
+        checks[f"source {file.stem}"] = partial(check_can_list, file)
         checks[f"DAG of {file.stem}"] = partial(_retry_until, partial(check_dag, file), deadline)
     return run_checks(checks)
 

@@ -13,7 +13,7 @@ from bucketload.storage.s3 import S3
 from bucketload_airflow.chart.checks import check_warehouse, mounted_source_files, run_checks
 
 
-def reads_path(file: Path) -> str:
+def check_can_read(file: Path) -> str:
     """Check that a loader can read the source, by downloading one byte of its newest file."""
     source = read_source(file)
     s3 = S3().for_source(source)
@@ -34,5 +34,5 @@ def reads_path(file: Path) -> str:
 
 
 if __name__ == "__main__":
-    sources = {f"source {file.stem}": partial(reads_path, file) for file in mounted_source_files()}
+    sources = {f"source {file.stem}": partial(check_can_read, file) for file in mounted_source_files()}
     sys.exit(run_checks({"warehouse": check_warehouse, **sources}))

@@ -25,7 +25,7 @@ def request(source: Source, pick: Pick, who: str, run_key: str, ledger: Ledger) 
         _log_files([entry.uri for entry in entries], "to reload")
 
 
-def rehearse(source: Source, pick: Pick | None, ledger: Ledger, s3: S3) -> dict[str, int]:
+def dry_run(source: Source, pick: Pick | None, ledger: Ledger, s3: S3) -> dict[str, int]:
     """Do a dry run: log what the run would load and reload, and return the counts."""
     again = [entry.uri for entry in ledger.run(reloading.reloadable, source, pick)] if pick else []
     new = sorted(would_load(source, ledger, s3) - set(again))

@@ -50,7 +50,7 @@ def _plan(source: Source, connections: Connections, slots: int, context: Context
     with connections.ledger() as ledger:
         s3 = connections.s3()
         if form.dry_run:
-            context["ti"].xcom_push("dry_run", reloads.rehearse(source, form.to_reload(), ledger, s3))
+            context["ti"].xcom_push("dry_run", reloads.dry_run(source, form.to_reload(), ledger, s3))
             return []
         run_key = _run_key(context)
         if pick := form.to_reload():

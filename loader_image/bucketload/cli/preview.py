@@ -41,7 +41,7 @@ def preview(file: str, source_file: str | None, against_table: bool, rows: int, 
         if not source:
             raise click.UsageError("--against-table needs --source")
         with Ledger() as ledger:
-            table = ledger.run(tables.for_validation, source)
+            table = ledger.run(tables.for_validation, source).columns
 
     result = preview(file, source, table, rows)
     lines = [json.dumps(_as_data(result), indent=2)] if as_json else _as_lines(file, result)

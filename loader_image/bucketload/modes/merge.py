@@ -31,9 +31,11 @@ class MergeMode(Mode):
         hashes = {file.id: file.sha256 for file in files}
         # What people have put into columns of their own would not come back if the rows were read again.
         is_all_from_files = all(column.from_files for column in table.values())
+        rule = merge_rule(source, table)
+        assert rule, "every staged row has a key"
         change = Merge(
             staged,
-            merge_rule(source, table),
+            rule,
             file_columns=[
                 name for name, it in table.items() if it.from_files and it.type and not it.unwritable
             ],
@@ -62,11 +64,13 @@ class MergeMode(Mode):
         )
 
 
-def merge_rule(source: Source, table: Table) -> MergeRule:
-    """The source's rule, in the table's own names and types."""
+def merge_rule(source: Source, table: Table) -> MergeRule | None:
+    """The source's rule, in the table's own names and types. None if the table lacks a column of the key."""
     from bucketload.schema.deletion_marks import typed_marks  # It imports Arrow, which planning seldom needs.
 
     stored = {column_name(name): (name, column.type) for name, column in table.items() if column.type}
+    if not stored.keys() >= set(source.merge_key):
+        return None
     # A column that has had no value yet is not in the table. It orders nothing, and no row has its mark.
     order_by = [
         stored[name][0] for name in source.order_by if name in stored and name not in source.merge_key

@@ -84,10 +84,9 @@ def decide(
     table: Table = {}
     if loading := [file for file in accepted if file.rows]:
         tables.check_intact(transaction, job.target)
-        description = destination_of(job.target, transaction).describe()
-        if not description.has_lineage:
+        if not (current := tables.current(transaction, job.target)).has_lineage:
             return TableChanged()
-        table = columns.with_headers(transaction, job.target, description.columns)
+        table = current.columns
     retyped = {name: it for file in loading for name, it in file.validated.retyped_columns(table).items()}
     if not all(file.validated.rows_fit(table, retyped) for file in loading):
         return TableChanged()

@@ -7,15 +7,12 @@ from bucketload.destinations import destination_of
 from bucketload.destinations.changes import ApplyDeletions, Committed, TableRefused
 from bucketload.errors import ConfigError
 from bucketload.errors.wording import printable
-from bucketload.ledger import (
-    targets,
-)
+from bucketload.ledger import targets
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
 from bucketload.modes.merge import merge_rule
 from bucketload.pipeline import tables
-from bucketload.schema.names import column_name
 
 # Ledgers of format 1 have these words of a source as the booleans that YAML 1.1 made of them.
 _AS_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -93,10 +90,8 @@ def _correct_deletions(transaction: Transaction, target: Target, source: Source)
         {_AS_BOOLEANS.get(mark.lower(), mark) for mark in new[name]} | {*new[name]} >= {*old[name]}
         for name in old
     )
-    table = tables.current(transaction, target)
-    if not {column_name(name) for name, column in table.items() if column.type}.issuperset(source.merge_key):
+    if not (rule := merge_rule(source, tables.current(transaction, target).columns)):
         return None
-    rule = merge_rule(source, table)
     outcome = destination_of(target, transaction).commit(
         ApplyDeletions(rule, only_if_none_yet=not only_adds_marks)
     )

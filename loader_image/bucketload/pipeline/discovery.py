@@ -8,9 +8,7 @@ from bucketload.config import Recent, Source, duration
 from bucketload.errors import ConfigError
 from bucketload.errors.wording import printable
 from bucketload.formats.registry import is_readable
-from bucketload.ledger import (
-    listings,
-)
+from bucketload.ledger import listings
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of

@@ -5,9 +5,7 @@ from contextlib import ExitStack
 
 from bucketload.destinations import destination_of
 from bucketload.errors import BadFile, FileGone
-from bucketload.ledger import (
-    attempts,
-)
+from bucketload.ledger import attempts
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
@@ -32,7 +30,7 @@ def reload_together(reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3) 
     try:
         with Scratch() as shared:
             files = _prepare_all(reloads, job, ledger, s3, shared)
-            if not files or not all(ledger.run(schema_changes.add_columns, job, file) for file in files):
+            if not files or any(ledger.run(schema_changes.add_columns, job, file) for file in files):
                 return False
             outcome = ledger.run(commit.commit_files, job, files, [])
     except (BadFile, FileGone):
@@ -47,7 +45,7 @@ def _prepare_all(
 ) -> list[Prepared] | None:
     """Their rows all wait in the shared file. None if one of them would be held."""
     destination = destination_of(job.target, ledger)
-    rules = Rules(job.source, ledger.run(tables.for_validation, job.source), destination.capabilities)
+    rules = Rules(job.source, ledger.run(tables.for_validation, job.source).columns, destination.capabilities)
     files = []
     with ExitStack() as stack:
         downloads = Downloads(s3, list(batching.in_groups(reloads)))

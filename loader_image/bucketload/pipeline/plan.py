@@ -41,8 +41,7 @@ def plan_run(
         return planned
     ledger.run(check_stores_any_text)
     target = ledger.run(targets.find_or_add, source.table)
-    ledger.run(tables.check_intact, target)
-    ledger.run(tables.check_rows_are_known, target)
+    ledger.run(tables.check_before_planning, target)
     removed_rows = ledger.run(contract.establish, target, source)
     s3 = s3.for_source(source)
     unreadable = discover(source, target, ledger, s3)
@@ -104,9 +103,8 @@ def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
     """
     replaced_rows = destination_of(target, transaction).replaced_rows
     for copy in duplicates.copies_of_replaced_files(transaction, target):
-        compared = [
-            name for name, it in tables.current(transaction, target).items() if it.from_files and it.type
-        ]
+        table = tables.current(transaction, target).columns
+        compared = [name for name, it in table.items() if it.from_files and it.type]
         if replaced_rows.overlap(copy.original_id, copy.successor_id, compared):
             why = f"it is a copy of file {copy.original_id}, which has since been corrected"
             transitions.ignore_for_good(transaction, copy.id, f"{why}. To load it anyway, reload it")

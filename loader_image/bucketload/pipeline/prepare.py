@@ -14,9 +14,7 @@ from bucketload.errors import BadFile, BucketloadError
 from bucketload.errors.causes import Cause, Kind
 from bucketload.errors.wording import printable
 from bucketload.formats.files import read_download
-from bucketload.ledger import (
-    rejects,
-)
+from bucketload.ledger import rejects
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.rejects import StoredReject
 from bucketload.ledger.verdicts import Verdict, held

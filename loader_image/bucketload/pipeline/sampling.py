@@ -5,9 +5,7 @@ from contextlib import suppress
 
 from bucketload.formats.files import read_file
 from bucketload.formats.registry import format_of
-from bucketload.ledger import (
-    entries,
-)
+from bucketload.ledger import entries
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job

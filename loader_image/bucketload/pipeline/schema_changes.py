@@ -2,7 +2,7 @@
 
 from bucketload.config import Source
 from bucketload.destinations import destination_of
-from bucketload.destinations.changes import Retype
+from bucketload.destinations.changes import Retype, TableChanged
 from bucketload.ledger import (
     columns,
     locks,
@@ -18,25 +18,26 @@ from bucketload.schema.reading import declared_marks
 from bucketload.schema.table import Table, type_in
 
 
-def add_columns(transaction: Transaction, job: Job, file: Prepared) -> bool:
-    """Give the table a file's new columns, and make it if need be. False if the file must be validated again.
+def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChanged | None:
+    """Give the table a file's new columns, and make it if need be.
 
     This commits before the file's rows do, so that the table's readers wait only for a moment.
     """
-    target, destination = job.target, destination_of(job.target, transaction)
+    target = job.target
     targets.lock_exclusively(transaction, target)
     tables.check_intact(transaction, target)
-    table = tables.current(transaction, target)
+    current = tables.current(transaction, target)
+    table = current.columns
     if not locks.claim(transaction, [file.id], job.digest):
-        return True  # Another loader has it. The commit will find that too.
+        return None  # Another loader has it. The commit will find that too.
     if not file.validated.is_still_true_of(table):
-        return False
-    if not destination.describe().exists:
+        return TableChanged()
+    if not current.exists:
         columns.forget_headers(transaction, target)
     new = {name: it for name, it in file.validated.changes.items() if it.type and not type_in(table, name)}
-    destination.alter(add={name: it.type for name, it in new.items() if it.type})
+    destination_of(target, transaction).alter(add={name: it.type for name, it in new.items() if it.type})
     columns.record_changes(transaction, target, table, new, file.id)
-    return True
+    return None
 
 
 def take_back_columns(transaction: Transaction, target: Target, file_id: int) -> None:
@@ -73,7 +74,7 @@ def retypes(transaction: Transaction, job: Job, table: Table, retyped: Table) ->
 
 def asks_for_risky_retype(transaction: Transaction, target: Target, source: Source) -> bool:
     """Whether the source gives a stored column a type that its values may not survive."""
-    for name, column in tables.current(transaction, target).items():
+    for name, column in tables.current(transaction, target).columns.items():
         declared, stored = source.declared(name).type, str(column.type)
         gains_a_zone = stored == "timestamp" and column.inferred and source.timezone_of(name)
         if column.type and (declared not in (stored, "text") if declared else gains_a_zone):

@@ -1,7 +1,10 @@
 """A table as the destination and the ledger know it together, and whether the two still agree."""
 
+from dataclasses import replace
+
 from bucketload.config import Source
 from bucketload.destinations import destination_of
+from bucketload.destinations.interface import TableDescription
 from bucketload.errors import ConfigError
 from bucketload.ledger import (
     columns,
@@ -11,35 +14,46 @@ from bucketload.ledger import (
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 from bucketload.schema.names import FILE_ID
-from bucketload.schema.table import Table
 
 
-def current(transaction: Transaction, target: Target) -> Table:
-    """Empty if there is no table yet."""
-    description = destination_of(target, transaction).describe()
-    return columns.with_headers(transaction, target, description.columns) if description.exists else {}
+def current(transaction: Transaction, target: Target) -> TableDescription:
+    """With the headers that files have had, and what the ledger knows of each column."""
+    table = destination_of(target, transaction).describe()
+    return (
+        replace(table, columns=columns.with_headers(transaction, target, table.columns))
+        if table.exists
+        else table
+    )
 
 
-def for_validation(transaction: Transaction, source: Source) -> Table:
+def for_validation(transaction: Transaction, source: Source) -> TableDescription:
     """With the spellings of the source's files. The ledger may not know the table yet, and need not learn of it."""
     target = targets.find(transaction, source.table) or Target(0, source.table)
-    return spellings.with_spellings(transaction, target, source, current(transaction, target))
+    table = current(transaction, target)
+    return replace(table, columns=spellings.with_spellings(transaction, target, source, table.columns))
 
 
 def is_intact(transaction: Transaction, target: Target) -> bool:
-    """False if the ledger says that the table has rows, and it has none."""
+    """False if the ledger says that the table has rows, and it has none.
+
+    Only under the table's lock is False certain, since a loader's commit can fall between these questions.
+    """
     destination = destination_of(target, transaction)
+    if not targets.has_loaded_rows(transaction, target) or destination.count_rows(at_most=1):
+        return True
+    return targets.was_left_empty(transaction, target) and destination.describe().exists
 
-    def agrees() -> bool:
-        if not targets.has_loaded_rows(transaction, target) or destination.count_rows(at_most=1):
-            return True
-        return targets.was_left_empty(transaction, target) and destination.describe().exists
 
-    # Without a lock, a loader's commit can fall between those questions, so a mismatch is looked at twice.
-    return agrees() or agrees()
+def check_before_planning(transaction: Transaction, target: Target) -> None:
+    """Raise ConfigError if the table and the ledger disagree. While they agree, it waits for no loader."""
+    if not is_intact(transaction, target):
+        targets.lock_exclusively(transaction, target)
+        check_intact(transaction, target)
+    _check_rows_are_known(transaction, target)
 
 
 def check_intact(transaction: Transaction, target: Target) -> None:
+    """The caller has the table's lock."""
     if not is_intact(transaction, target):
         raise ConfigError(
             f"the table {target.name} was dropped or emptied, but the ledger says that it has rows. Put it back "
@@ -48,7 +62,7 @@ def check_intact(transaction: Transaction, target: Target) -> None:
         )
 
 
-def check_rows_are_known(transaction: Transaction, target: Target) -> None:
+def _check_rows_are_known(transaction: Transaction, target: Target) -> None:
     """Refuse a table whose rows the ledger cannot trace, such as a renamed one. Loading would double them."""
     destination = destination_of(target, transaction)
     if targets.has_loaded_rows(transaction, target):

@@ -47,15 +47,6 @@ class _Ready(NamedTuple):
 
     files: list[Prepared]
     held: list[Verdict]
-    table_changed: bool = False
-
-
-class _Attempt(NamedTuple):
-    """How an attempt to commit some files ended."""
-
-    recorded: list[Verdict]
-    table_changed: bool = False
-    """Whether the table changed meanwhile, so that the files without a verdict must be read again."""
 
 
 class Worker:
@@ -93,31 +84,37 @@ class Worker:
         recorded: list[Verdict] = []
         rereads = 0
         while waiting or early_verdicts:
-            with ExitStack() as spools:
-                ready = self._prepare_some(waiting, spools)
-                verdicts = early_verdicts + ready.held
-                attempt = (
-                    _Attempt([], table_changed=True)
-                    if ready.table_changed
-                    else self._commit(ready.files, verdicts)
-                )
-            recorded += attempt.recorded
-            done = {verdict.entry_id for verdict in attempt.recorded}
-            if not attempt.table_changed:  # The others that were tried have been taken by another loader.
-                done |= {file.id for file in ready.files} | {verdict.entry_id for verdict in verdicts}
+            count_before = len(recorded)
+            tried = self._load_some(waiting, early_verdicts, recorded)
+            done = {verdict.entry_id for verdict in recorded[count_before:]}
+            if not isinstance(
+                tried, TableChanged
+            ):  # Those without a verdict have been taken by another loader.
+                done |= tried
             waiting = {entry: download for entry, download in waiting.items() if entry.id not in done}
             early_verdicts = [verdict for verdict in early_verdicts if verdict.entry_id not in done]
             if (rereads := 0 if done else rereads + 1) == _MOST_REREADS:
                 raise TransientError(f"the columns of {self._job.target.name} keep changing")
         return recorded
 
-    def _prepare_some(self, waiting: Mapping[Entry, Download], spools: ExitStack) -> _Ready:
+    def _load_some(
+        self, waiting: Mapping[Entry, Download], early_verdicts: list[Verdict], recorded: list[Verdict]
+    ) -> set[int] | TableChanged:
+        """Gives the entries that it has tried to commit, and adds the verdicts that stand to `recorded`."""
+        with ExitStack() as spools:
+            if isinstance(ready := self._prepare_some(waiting, spools), TableChanged):
+                return ready
+            verdicts = early_verdicts + ready.held
+            tried = {file.id for file in ready.files} | {verdict.entry_id for verdict in verdicts}
+            return self._commit(ready.files, verdicts, recorded) or tried
+
+    def _prepare_some(self, waiting: Mapping[Entry, Download], spools: ExitStack) -> _Ready | TableChanged:
         """Validate and stage the files for one commit, and add any columns that they need.
 
         It stops after a file that changes the table or a spelling. The next files depend on whether that one loads.
         """
-        table = self._ledger.run(tables.for_validation, self._job.source)
-        has_lineage = self._destination.describe().has_lineage
+        current = self._ledger.run(tables.for_validation, self._job.source)
+        table = current.columns
         files: list[Prepared] = []
         refused: list[Verdict] = []
         for entry, download in waiting.items():
@@ -134,10 +131,10 @@ class Worker:
             spools.callback(file.close)
             if files and file.validated.retyped_columns(table):
                 break  # The earlier files are staged in the old type, so they commit first. This one is read again.
-            if file.validated.changes or (file.rows and not has_lineage):
+            if file.validated.changes or (file.rows and not current.has_lineage):
                 try:
-                    has_columns = self._ledger.run(schema_changes.add_columns, self._job, file)
-                    return _Ready([*files, file], refused, table_changed=not has_columns)
+                    changed = self._ledger.run(schema_changes.add_columns, self._job, file)
+                    return changed or _Ready([*files, file], refused)
                 except BadFile as error:
                     refused.append(held(entry, *error.causes))
                     continue
@@ -146,30 +143,25 @@ class Worker:
                 break
         return _Ready(files, refused)
 
-    def _commit(self, files: list[Prepared], early_verdicts: list[Verdict]) -> _Attempt:
+    def _commit(
+        self, files: list[Prepared], early_verdicts: list[Verdict], recorded: list[Verdict]
+    ) -> TableChanged | None:
         outcome = self._ledger.run(commit.commit_files, self._job, files, early_verdicts)
         if isinstance(outcome, TableChanged):
-            return _Attempt([], table_changed=True)
+            return outcome
+        changed = None
         if not isinstance(outcome, TableRefused):
-            attempt = _Attempt(outcome)
-        elif len(files) > 1:
-            return self._commit_in_halves(files, early_verdicts)
+            recorded += outcome
+        elif half := len(files) // 2:  # The table has refused one of them, and does not say which.
+            changed = self._commit(files[:half], early_verdicts, recorded)
+            return changed or self._commit(files[half:], [], recorded)
         else:
-            attempt = self._commit([], [*early_verdicts, held(files[0].entry, *outcome.causes)])
-        loaded = {verdict.entry_id for verdict in attempt.recorded if verdict.state == State.LOADED}
+            changed = self._commit([], [*early_verdicts, held(files[0].entry, *outcome.causes)], recorded)
+        loaded = {verdict.entry_id for verdict in recorded if verdict.state == State.LOADED}
         for file in (file for file in files if file.validated.changes and file.id not in loaded):
             with suppress(BadFile):  # A view has come to use the column.
                 self._ledger.run(schema_changes.take_back_columns, self._job.target, file.id)
-        return attempt
-
-    def _commit_in_halves(self, files: list[Prepared], early_verdicts: list[Verdict]) -> _Attempt:
-        """The table has refused one of them, and does not say which."""
-        half = len(files) // 2
-        first = self._commit(files[:half], early_verdicts)
-        if first.table_changed:
-            return first
-        second = self._commit(files[half:], [])
-        return _Attempt(first.recorded + second.recorded, second.table_changed)
+        return changed
 
 
 def _begin_attempts(

@@ -15,7 +15,7 @@ from bucketload.formats.parquet import int96, nesting
 from bucketload.formats.parquet.footer import Footer
 from bucketload.formats.parquet.nesting import ColumnPart
 from bucketload.formats.parquet.pages import chunk_start
-from bucketload.formats.parquet.plan import HUGE_PAGE_MEMORY, MEMORY, Band, Plan, Planner
+from bucketload.formats.parquet.plan import HUGE_PAGE_MEMORY, MEMORY, ColumnGroup, Plan, Planner
 from bucketload.formats.parquet.sizes import BUFFER_BYTES
 from bucketload.storage.scratch import Scratch, window
 
@@ -45,40 +45,40 @@ class BatchReader:
     def _read_with_spilling(self, plan: Plan) -> Iterator[pa.StructArray]:
         """Read a row group that does not fit in memory.
 
-        Each spilled band is decoded to the scratch disk in turn. The bands are then read back together and joined
+        Each spilled column group is decoded to the scratch disk in turn. They are then read back together and joined
         into whole rows.
         """
         with Scratch() as scratch:
             readers = []
-            for band in plan.spilled:
+            for column_group in plan.spilled:
                 release_memory()
                 start = scratch.tell()
-                with self._decoder_for(plan, band) as decoder:
-                    _spill(decoder.read(plan, band), scratch, band.memory > HUGE_PAGE_MEMORY)
+                with self._decoder_for(plan, column_group) as decoder:
+                    _spill(decoder.read(plan, column_group), scratch, column_group.memory > HUGE_PAGE_MEMORY)
                 readers.append(_read_spilled(window(scratch, start, scratch.tell() - start)))
             release_memory()
-            bands = plan.spilled
+            column_groups = plan.spilled
             if plan.streamed.parts:
-                bands = [*bands, plan.streamed]
+                column_groups = [*column_groups, plan.streamed]
                 readers.append(self._decoder.read(plan, plan.streamed))
-            depths = [nesting.shared_depth(a.parts[-1], b.parts[0]) for a, b in pairwise(bands)]
+            depths = [nesting.shared_depth(a.parts[-1], b.parts[0]) for a, b in pairwise(column_groups)]
             for first, *others in zip(*readers, strict=True):
                 yield nesting.join_parts(first, list(zip(others, depths, strict=True)))
 
     @contextmanager
-    def _decoder_for(self, plan: Plan, band: Band) -> Iterator["_Decoder"]:
-        """Give a decoder for a band, which reads from a real file if the pages are huge.
+    def _decoder_for(self, plan: Plan, column_group: ColumnGroup) -> Iterator["_Decoder"]:
+        """Give a decoder for a column group, which reads from a real file if the pages are huge.
 
         Through a Python stream, Arrow would hold one more copy of each page.
         """
-        if len(band.parts) > 1 or band.memory <= HUGE_PAGE_MEMORY:
+        if len(column_group.parts) > 1 or column_group.memory <= HUGE_PAGE_MEMORY:
             yield self._decoder
             return
         with Scratch() as copy:
             if not isinstance(file := self._stream, Scratch):
                 file = copy
                 copy.rollover()
-                for leaf in _leaves(band.parts):
+                for leaf in _leaves(column_group.parts):
                     chunk = self._footer.metadata.row_group(plan.group).column(leaf)
                     start = copy.seek(chunk_start(chunk))
                     shutil.copyfileobj(window(self._stream, start, chunk.total_compressed_size), copy)
@@ -96,9 +96,9 @@ class _Decoder:
         self._nanosecond_reader = _open(file, footer, "ns") if self._int96 else self._reader
         self.schema: pa.Schema = self._reader.schema_arrow
 
-    def read(self, plan: Plan, band: Band) -> Iterator[pa.StructArray]:
-        with MEMORY.using(band.memory):
-            yield from self._read(plan, band.parts)
+    def read(self, plan: Plan, column_group: ColumnGroup) -> Iterator[pa.StructArray]:
+        with MEMORY.using(column_group.memory):
+            yield from self._read(plan, column_group.parts)
 
     def _read(self, plan: Plan, parts: list[ColumnPart]) -> Iterator[pa.StructArray]:
         def batches(reader: pq.ParquetReader, leaves: list[int]) -> Iterator[pa.StructArray]:

@@ -52,7 +52,7 @@ class MemoryBudget:
 MEMORY = MemoryBudget(240 << 20)
 
 
-class Band(NamedTuple):
+class ColumnGroup(NamedTuple):
     """Neighbouring column parts that are read together, and the memory that their pages take."""
 
     parts: list[ColumnPart]
@@ -64,9 +64,9 @@ class Plan(NamedTuple):
 
     group: int
     batch_rows: int
-    spilled: list[Band]
-    """The bands that are decoded first, one after another, and wait on the scratch disk."""
-    streamed: Band
+    spilled: list[ColumnGroup]
+    """The column groups that are decoded first, one after another, and wait on the scratch disk."""
+    streamed: ColumnGroup
     """The remaining parts, whose pages stay open while the rows are used."""
 
 
@@ -85,7 +85,7 @@ class Planner:
     def plan(self, number: int, target_bytes: int) -> Plan:
         group = self._footer.row_group(number)
         if self._is_small(group):
-            return Plan(number, int(BATCH_ROWS[-1]), [], Band(self._parts, group.total_byte_size))
+            return Plan(number, int(BATCH_ROWS[-1]), [], ColumnGroup(self._parts, group.total_byte_size))
         sizes = self._sizes(group)
         memory = self._page_memory(sizes)
         if max(memory) > HUGE_PAGE_MEMORY:
@@ -103,7 +103,7 @@ class Planner:
             )
         if batch_bytes[-1] > MAX_BATCH_BYTES:  # Rows are larger than the footer made them look.
             batch_bytes = batch_bytes[batch_bytes <= batch_bytes[0] + target_bytes]
-        spilled, streamed = self._bands(memory, left - _working_memory(batch_bytes))
+        spilled, streamed = self._column_groups(memory, left - _working_memory(batch_bytes))
         return Plan(number, int(BATCH_ROWS[len(batch_bytes) - 1]), spilled, streamed)
 
     def _is_small(self, group: pq.RowGroupMetaData) -> bool:
@@ -139,8 +139,8 @@ class Planner:
                 )
         return memory
 
-    def _bands(self, memory: list[int], room: int) -> tuple[list[Band], Band]:
-        """Divide the parts into the spilled bands and the streamed one.
+    def _column_groups(self, memory: list[int], room: int) -> tuple[list[ColumnGroup], ColumnGroup]:
+        """Divide the parts into the spilled column groups and the streamed one.
 
         The last parts are streamed, as many as there is room for. A part with huge pages counts as too large for
         any room.
@@ -152,9 +152,9 @@ class Planner:
         for end in range(1, first_streamed + 1):
             used += memory[end - 1]
             if end == first_streamed or used + memory[end] > room:
-                spilled.append(Band(self._parts[start:end], used))
+                spilled.append(ColumnGroup(self._parts[start:end], used))
                 start, used = end, 0
-        return spilled, Band(self._parts[first_streamed:], sum(memory[first_streamed:]))
+        return spilled, ColumnGroup(self._parts[first_streamed:], sum(memory[first_streamed:]))
 
 
 def _batch_bytes(sizes: list[ColumnChunkSizes], wanted: int, room: int) -> Numbers:
