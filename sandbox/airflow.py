@@ -84,7 +84,7 @@ class Airflow:
             self.check_running()
             return check()
 
-        return wait_until(check_while_running, what, timeout, interval=0.3)
+        return wait_until(check_while_running, what, timeout, interval=0.5)
 
     def dag_ids(self) -> set[str]:
         """The DAGs on display."""

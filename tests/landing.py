@@ -18,7 +18,7 @@ from bucketload.config import read_source
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.picks import Pick
 from bucketload.pipeline import operations, reloading, restoring
-from bucketload.pipeline.load import load_batch
+from bucketload.pipeline.load import load_batch, load_pending
 from bucketload.pipeline.plan import plan_run
 from bucketload.reporting.health import health_of
 from bucketload.reporting.summary import summarise
@@ -140,7 +140,7 @@ class Landing:
             self.put(key, body)
         run_key = uuid.uuid4().hex
         for batch in self.plan(run_key):
-            self.load_batch(batch)
+            load_pending(batch.id, self.ledger, self.s3)
         return summarise(self.source, self.ledger, run_key)
 
     def act(self, operation, *keys, **pick):

@@ -115,6 +115,7 @@ class Deployment:
             "AIRFLOW__CORE__MAX_MAP_LENGTH": str(MAX_MAP_LENGTH),
             "AIRFLOW__DAG_PROCESSOR__STALE_DAG_THRESHOLD": "3",
             "AIRFLOW__SCHEDULER__PARSING_CLEANUP_INTERVAL": "2",
+            "AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME": "0.5",  # Other tests have use for the CPU.
             "AWS_EC2_METADATA_DISABLED": "true",
         }
         with (

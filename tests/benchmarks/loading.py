@@ -20,12 +20,12 @@ PEERS = {"DuckDB": "with_duckdb", "dlt": "with_dlt", "plain script": "with_scrip
 FILLING_TRANSACTION = "select xmin from bucketload.objects where id = 1"
 PLAN = """
 import sys
-from bucketload.plan import plan_run
-from bucketload.s3 import S3
-from bucketload.source import read_source
+from bucketload.config import read_source
 from bucketload.ledger.connection import Ledger
-with Ledger() as warehouse:
-    plan_run(read_source(sys.argv[1]), warehouse, S3(), "benchmark")
+from bucketload.pipeline.plan import plan_run
+from bucketload.storage.s3 import S3
+with Ledger() as ledger:
+    plan_run(read_source(sys.argv[1]), ledger, S3(), "benchmark")
 """
 
 

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
 
+from sandbox.processes import wait_until
+
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.chaos.preloaded"])
 
@@ -41,6 +43,13 @@ class Command:
         with suppress(psutil.NoSuchProcess):
             if self._handle:
                 self._handle.send_signal(number)
+
+    def freeze(self):
+        """A signal takes effect only when the process next gets a core, and its other threads run on until then."""
+        self.signal(signal.SIGSTOP)
+        at_rest = (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE)
+        with suppress(psutil.NoSuchProcess):
+            wait_until(lambda: self._handle.status() in at_rest, "the process to stop", interval=0.002)
 
     @property
     def exit_code(self):

@@ -117,7 +117,7 @@ class Storm:
             process.command.signal(signal.SIGKILL)
         elif fault is Fault.FREEZE:
             process.frozen = True
-            process.command.signal(signal.SIGSTOP)
+            process.command.freeze()
             self._awaiting_twins.append(process)
         elif fault in (Fault.RESTART, Fault.CRASH):
             self._harness.postgres.restart(crash=fault is Fault.CRASH)

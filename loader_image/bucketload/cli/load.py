@@ -33,10 +33,10 @@ def load_source(source: "Source") -> NoReturn:
         with progress_bar(f"{source.name}: listing"):
             batches = plan_run(source, ledger, s3, run_key)
         for batch in batches:
-            from bucketload.pipeline.load import load_batch
+            from bucketload.pipeline.load import load_pending
 
             with progress_bar(f"{source.name}: {batch.label}") as advance:
-                load_batch(batch.id, ledger, s3, advance)
+                load_pending(batch.id, ledger, s3, advance)
         summary = summarise(source, ledger, run_key)
     finish(summary.lines(with_values=True), summary.exit_code)
 

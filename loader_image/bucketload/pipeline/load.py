@@ -1,10 +1,11 @@
-"""Loading one batch. This is what a pod does."""
+"""Loading one batch."""
 
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+from bucketload.config import Source
 from bucketload.config.settings import LoaderSettings
 from bucketload.errors.causes import Cause, Kind
 from bucketload.errors.wording import plural
@@ -40,6 +41,12 @@ Progress = Callable[[int, int], None]  # called with the files done and the file
 
 
 def load_batch(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = lambda *_: None) -> Summary:
+    """What a pod does: load, and say how the whole batch stands."""
+    source = load_pending(batch_id, ledger, s3, on_progress)
+    return summarise_scope(source, ledger, Scope(batch_id=batch_id))
+
+
+def load_pending(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = lambda *_: None) -> Source:
     """Load whatever the batch has not loaded yet. It is safe to call again, or twice at once."""
     threads = LoaderSettings.read().threads
     job = ledger.run(runs.read_job, batch_id)
@@ -69,7 +76,7 @@ def load_batch(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = la
             raise unreachable[-1]
     if left_pending:
         raise left_pending[-1].error
-    return summarise_scope(job.source, ledger, Scope(batch_id=batch_id))
+    return job.source
 
 
 class _Workers:

@@ -35,6 +35,7 @@ from bucketload.schema.reading import COMMA, NULL_WORDS, POINT
 
 MOST_FOOTER_ROWS = 50
 _SAMPLE_ROWS = 20
+_MOST_CHARACTERS = 2000
 _MOST_SUMMARY_ROWS = 6
 _SUMMARY = re.compile(
     r"(?i)\b((sub)?total|sum|average|avg|mean|median|min|max|count|tax|vat|mwst|discount|shipping|net|gross"
@@ -213,9 +214,10 @@ class _FooterFinder:
         return False
 
     def _cells(self, row: int) -> Row:
-        if fault := self._chunk.faults.get(row):
-            return fault.cells
-        return [cells.values[row].as_py() for cells in self._chunk.columns]
+        """Only the start of each. A label is short, and to search a cell of many megabytes takes seconds."""
+        fault = self._chunk.faults.get(row)
+        cells = fault.cells if fault else [it.values[row].as_py() for it in self._chunk.columns]
+        return [cell and cell[:_MOST_CHARACTERS] for cell in cells]
 
     def _suggest_skipping_from(self, row: int) -> Suggestion:
         count = (self._settings.skip_footer or 0) + self._chunk.size - row
