@@ -13,8 +13,6 @@ from sandbox.processes import ProcessGroup, SandboxError, free_port, is_listenin
 from sandbox.s3 import MotoServer
 
 _SERVICES = ("master", "volume", "filer")
-# By default a bucket gets seven, and a new server makes its clients wait 12 s for the other six.
-_ONE_VOLUME_AT_A_TIME = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
 
 
 def find_program() -> str | None:
@@ -41,8 +39,7 @@ class SeaweedFS(MotoServer):
                 home / "seaweedfs.log",
                 stop_signal=signal.SIGKILL,  # Its data goes with it, and a clean stop is slow.
                 cwd=home,
-                # It takes the keys in `environment` for its administrator's.
-                env={"PATH": os.defpath, **_ONE_VOLUME_AT_A_TIME, **self.environment},
+                env={"PATH": os.defpath, **self.environment},  # It takes these keys for its administrator's.
             )
             cleanup.enter_context(server)
             server.wait_until(self._answers, "SeaweedFS to start", timeout=180)

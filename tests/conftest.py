@@ -18,6 +18,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, suppress_he
 settings.register_profile("deep", max_examples=2000, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
+# These run first, in this order. At the end, one of them would leave the other workers idle.
+LONGEST = ("airflow/", "chaos/", "s3_faults", "limits", "advice", "parsers", "model", "promise", "postgres/")
+
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
@@ -25,11 +28,18 @@ def pytest_xdist_auto_num_workers():
     return min(os.cpu_count() or 1, 6) + 1
 
 
+def rank(item):
+    return next((place for place, part in enumerate(LONGEST) if part in item.nodeid), len(LONGEST))
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     """A file's tests stay on one worker, so that its fixtures are made once."""
     for item in items:
         if not item.get_closest_marker("xdist_group"):
             item.add_marker(pytest.mark.xdist_group(item.nodeid.partition("::")[0]))
+    yield
+    items.sort(key=rank)
 
 
 def pytest_sessionstart():
