@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
-from sandbox.proxy import Proxy, hang_up
+from sandbox.proxy import Cut, Proxy, hang_up
 
 _WRITES = re.compile(rb"insert into|update \w+\.|alter table")
 
@@ -22,11 +22,7 @@ class Moment(StrEnum):
     COPY = "COPY data"
     COMMIT = "a COMMIT that adds no rows"
     COMMIT_OF_ROWS = "a COMMIT of rows"
-
-
-class Cut(StrEnum):
-    BEFORE = "the server never gets the message"
-    AFTER = "the server acts on the message, and its reply is lost"
+    CATALOG_COMMIT = "the UPDATE by which a SQL catalog commits"
 
 
 class PostgresProxy(Proxy):
@@ -77,6 +73,8 @@ def _messages(stream: BinaryIO) -> Iterator[tuple[bytes, Moment | None]]:
         elif text.startswith(b"begin"):
             commit = None
             yield message, Moment.BEGIN
+        elif text.startswith(b"UPDATE iceberg_tables"):
+            yield message, Moment.CATALOG_COMMIT
         elif text.startswith(b"commit"):
             yield message, commit
         else:

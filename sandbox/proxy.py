@@ -4,9 +4,15 @@ import socket
 import threading
 from abc import ABC, abstractmethod
 from contextlib import suppress
+from enum import StrEnum
 from typing import Self
 
 from sandbox.processes import LOOPBACK
+
+
+class Cut(StrEnum):
+    BEFORE = "the server never gets the message"
+    AFTER = "the server acts on the message, and its reply is lost"
 
 
 class Proxy(ABC):

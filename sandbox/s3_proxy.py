@@ -1,14 +1,14 @@
-"""A proxy that makes S3 refuse a request, or break off its answer."""
+"""A proxy that makes S3, or a catalog that speaks HTTP, refuse a request, lose it, or break off its answer."""
 
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPException, HTTPResponse, parse_headers
 from urllib.parse import unquote, urlsplit
 
 from sandbox.processes import LOOPBACK
-from sandbox.proxy import Proxy
+from sandbox.proxy import Cut, Proxy
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Break(StrEnum):
 class Request:
     path: str
     query: str
+    method: str
+    action: str
+    """For an AWS service other than S3, such as AWSGlue.UpdateTable."""
 
     @property
     def is_listing(self) -> bool:
@@ -33,34 +36,41 @@ class Request:
 
 
 class S3Proxy(Proxy):
-    """Asks `interfere` before each request. It carries only requests with no body, as a loader's are."""
+    """Asks `interfere` before each request."""
 
-    def __init__(self, endpoint: str, interfere: Callable[[Request], Refusal | Break | None]) -> None:
+    def __init__(self, endpoint: str, interfere: Callable[[Request], Refusal | Break | Cut | None]) -> None:
         super().__init__(urlsplit(endpoint).port or 80)
         self._interfere = interfere
         self.endpoint = f"http://{LOOPBACK}:{self.port}"
 
     def relay(self, client: socket.socket, server: socket.socket) -> None:
-        head = b""
-        while not head.endswith(b"\r\n\r\n"):
-            if not (more := client.recv(1 << 16)):
+        with client.makefile("rb") as stream:
+            if not (first_line := stream.readline()).endswith(b"\n"):
                 return
-            head += more
-        method, target, _ = head.decode("latin-1").split(" ", 2)
+            asked = parse_headers(stream)
+            content = stream.read(size := int(asked.get("content-length", 0)))
+        if len(content) < size:
+            return
+        method, target, _ = first_line.decode("latin-1").split(" ", 2)
         path, _, query = target.partition("?")
-        fault = self._interfere(Request(unquote(path), query))
+        fault = self._interfere(Request(unquote(path), query, method, asked.get("x-amz-target", "")))
 
+        if fault is Cut.BEFORE:
+            return
         if isinstance(fault, Refusal):
             body = f"<Error><Code>{fault.code}</Code><Message>as arranged</Message></Error>".encode()
             client.sendall(_head(fault.status, {"content-length": str(len(body))}) + body)
             return
-        server.sendall(head)
+        lines = "".join(f"{name}: {value}\r\n" for name, value in asked.items())
+        server.sendall(first_line + f"{lines}\r\n".encode("latin-1") + content)
         with HTTPResponse(server, method=method) as response:
             try:
                 response.begin()
                 body = response.read()
             except HTTPException:
                 return
+        if fault is Cut.AFTER:
+            return
         headers = {name.lower(): value for name, value in response.getheaders()}
         headers.pop("transfer-encoding", None)
         headers.setdefault("content-length", str(len(body)))

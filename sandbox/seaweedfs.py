@@ -6,7 +6,9 @@ import signal
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
+import boto3
 from botocore.exceptions import BotoCoreError, ClientError
 
 from sandbox.processes import ProcessGroup, SandboxError, free_port, is_listening
@@ -27,7 +29,12 @@ def find_program() -> str | None:
 
 
 class SeaweedFS(MotoServer):
-    """An empty S3 for the length of a `with` block, used as moto's is."""
+    """An empty S3 for the length of a `with` block, used as moto's is. It can have an Iceberg REST catalog too."""
+
+    def __init__(self, with_catalog: bool = False) -> None:
+        super().__init__()
+        self._catalog_port = free_port() if with_catalog else 0
+        self.catalog_url = f"http://{self.host}:{self._catalog_port}"
 
     def __enter__(self) -> "SeaweedFS":
         if not (program := find_program()):
@@ -46,11 +53,23 @@ class SeaweedFS(MotoServer):
             self._cleanup = cleanup.pop_all()
         return self
 
+    def create_table_bucket(self, name: str) -> None:
+        keys = (self.environment[f"AWS_{it}"] for it in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY"))
+        session: Any = boto3.Session(
+            next(keys), next(keys), region_name=self.environment["AWS_DEFAULT_REGION"]
+        )
+        session.client("s3tables", endpoint_url=self.endpoint).create_table_bucket(name=name)
+
     def _options(self, home: Path) -> list[str]:
         return [
             *(f"-dir={home}", f"-ip={self.host}", f"-ip.bind={self.host}", "-master.telemetry=false"),
             *("-master.peers=none", "-master.volumeSizeLimitMB=64", "-volume.max=32"),
-            *("-s3", f"-s3.port={self.port}", f"-s3.port.grpc={free_port()}", "-s3.port.iceberg=0"),
+            *(
+                "-s3",
+                f"-s3.port={self.port}",
+                f"-s3.port.grpc={free_port()}",
+                f"-s3.port.iceberg={self._catalog_port}",
+            ),
             *(f"-{service}.localSocket={home}/{service}.sock" for service in ("filer", "s3")),
             *(f"-{service}.{port}={free_port()}" for service in _SERVICES for port in ("port", "port.grpc")),
         ]

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, settings
 from sandbox.postgres import Postgres
 from sandbox.s3 import LeanMotoServer
 from tests import state_diagram
-from tests.destinations import DESTINATIONS
+from tests.destinations import destination_class
 from tests.landing import Landing, connections_to
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -99,7 +99,7 @@ def shared_connections(shared_database):
 def destination(request, shared_database, moto):
     """Where the tables are: in each destination for tests/conformance and tests/chaos, and otherwise in PostgreSQL."""
     with (
-        DESTINATIONS[getattr(request, "param", "postgres")](shared_database, moto) as destination,
+        destination_class(getattr(request, "param", "postgres"))(shared_database, moto) as destination,
         mock.patch.dict(os.environ, destination.environment),
     ):
         yield destination

@@ -146,7 +146,7 @@ class Landing:
     def act(self, operation, *keys, **pick):
         """Do one of OPERATIONS to those files, or to all."""
         pick = Pick(**{"patterns": keys} | pick)
-        return self.ledger.run(OPERATIONS.get(operation, operation), self.source, pick, "me")
+        return operations.perform(self.ledger, OPERATIONS.get(operation, operation), self.source, pick, "me")
 
     # The command line
 
@@ -192,6 +192,12 @@ class Landing:
         types, rows = self._read(names)
         return [tuple(map(as_text, row, types)) for row in rows]
 
+    def as_kept(self, texts, name):
+        """Those texts of a column's values, less any zeros that its destination does not keep."""
+        if self.destination.keeps_scale or self.types()[name] != "numeric":
+            return texts
+        return [text.rstrip("0").rstrip(".") if text and "." in text else text for text in texts]
+
     def texts(self, name):
         return [text for (text,) in self.text_rows(name)]
 
@@ -220,12 +226,16 @@ class Landing:
         cursor = self.connection.execute(query.replace("{table}", self.table), values or None)
         return cursor.fetchall() if cursor.description else None
 
+    @property
+    def full_table(self):
+        return self.destination.full_name(self.table)
+
     def health(self):
         (only,) = health_of([self.source], self.ledger)
         return only
 
     def entries(self):
-        return self.sql("select * from bucketload.files where table_name = %s order by id", self.table)
+        return self.sql("select * from bucketload.files where table_name = %s order by id", self.full_table)
 
     def entry(self, key):
         """The newest version's."""
@@ -266,4 +276,4 @@ class Landing:
             select line, column_name, reason, raw from bucketload.rejects
             join bucketload.files on id = file_id where table_name = %s order by id, line
         """
-        return self.sql(query, self.table)
+        return self.sql(query, self.full_table)

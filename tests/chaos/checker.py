@@ -50,7 +50,7 @@ class Checker:
     def _files(self):
         query = "select id, uri, state, rows, message from bucketload.files where table_name = %s"
         with psycopg.connect(self._ledger_url, row_factory=namedtuple_row) as connection:
-            return connection.execute(query, [self._table]).fetchall()
+            return connection.execute(query, [self._destination.full_name(self._table)]).fetchall()
 
     def _not_kept(self, table, replaced):
         gone, self._ever_seen = self._ever_seen - table.keys(), set(table)

@@ -2,10 +2,20 @@
 
 from enum import StrEnum
 
-from sandbox.postgres_proxy import Cut, Moment
+from sandbox.postgres_proxy import Moment
+from sandbox.proxy import Cut
 from sandbox.s3_proxy import Break, Refusal
 
 S3_REQUEST = "a request to S3"
+
+
+class Step(StrEnum):
+    """What a loader is about to ask of a destination outside the ledger's database."""
+
+    LAKE_READ = "a read of the lake"
+    LAKE_WRITE = "a write to the lake"
+    CATALOG_READ = "a look at the catalog"
+    CATALOG_COMMIT = "the catalog's commit"
 
 
 class Fault(StrEnum):
@@ -18,6 +28,7 @@ class Fault(StrEnum):
     SLOW_DOWN = "503"
     STALL = "body stalled"
     CUT_SHORT = "body cut short"
+    MEDDLE = "another tool changed the table"
 
 
 FOR_THE_PROXY = {
@@ -29,6 +40,7 @@ FOR_THE_PROXY = {
 }
 
 _ANY_TIME = {Fault.KILL: 4, Fault.FREEZE: 4, Fault.CUT: 10, Fault.RESTART: 0.7, Fault.CRASH: 0.7}
+_AROUND_A_WRITE = {Fault.CUT: 4, Fault.LOST_REPLY: 6, Fault.KILL: 3, Fault.FREEZE: 4, Fault.MEDDLE: 3}
 
 # For each moment: the chance of a fault, and the weight of each.
 EVERYTHING = {
@@ -41,6 +53,13 @@ EVERYTHING = {
         0.12,
         {Fault.SLOW_DOWN: 6, Fault.CUT_SHORT: 8, Fault.STALL: 2, Fault.KILL: 1, Fault.FREEZE: 2},
     ),
+    Step.LAKE_READ: (
+        0.03,
+        {Fault.SLOW_DOWN: 3, Fault.CUT: 3, Fault.KILL: 2, Fault.FREEZE: 2, Fault.MEDDLE: 2},
+    ),
+    Step.LAKE_WRITE: (0.08, _AROUND_A_WRITE | {Fault.SLOW_DOWN: 3}),
+    Step.CATALOG_READ: (0.02, {Fault.CUT: 4, Fault.KILL: 2, Fault.FREEZE: 2}),
+    Step.CATALOG_COMMIT: (0.6, _AROUND_A_WRITE),
 }
 
 

@@ -35,14 +35,14 @@ class Harness:
         self._folder, self._patches = folder, patches
         self._name = f"chaos{uuid.uuid4().hex[:8]}"
         self.url = postgres.create_database(self._name)
-        self._destination, self._senders = destination_class(self.url, s3), senders
+        self.destination, self._senders = destination_class(self.url, s3), senders
         self.faults, self.events, self.rounds = Counter(), Counter(), 0
         self._dice = random.Random(seed)
         self._began = time.monotonic()
 
     def __enter__(self):
         with ExitStack() as cleanup:
-            cleanup.enter_context(self._destination)
+            cleanup.enter_context(self.destination)
             self.sources = [self._add_source(sender) for sender in self._senders]
             self._cleanup = cleanup.pop_all()
         return self
@@ -55,9 +55,9 @@ class Harness:
         bucket = f"{self._name}-{name}".replace("_", "-")
         file = self._folder / f"{name}.yaml"
         settings = {"path": f"s3://{bucket}/", "batch": {"max_files": 3}}
-        file.write_text(yaml.safe_dump(settings | self._destination.settings | sender_class.settings))
+        file.write_text(yaml.safe_dump(settings | self.destination.settings | sender_class.settings))
         sender = sender_class(self.s3.client(), bucket)
-        return Source(file, sender, Checker(self.url, self._destination, f"raw.{name}", sender))
+        return Source(file, sender, Checker(self.url, self.destination, f"raw.{name}", sender))
 
     def play_round(self, commands=None):
         source = self.sources[self.rounds % len(self.sources)]
@@ -81,13 +81,15 @@ class Harness:
         commands = [load, self._dice.choice([load, load, ["load-batch", self._recent_batch(source)]])]
         if self._dice.random() < 0.2:
             commands.append(["reload", source.file, "--all", "--later"])
+        elif self.destination.settings and self._dice.random() < 0.3:
+            commands.append(["maintain", source.file])
         return commands
 
     def _recent_batch(self, source):
         """As when somebody clears a finished task."""
         query = """
             select batch.id from bucketload.batches batch join bucketload.runs run on run.id = run_id
-            where source = %s order by batch.id desc limit 5
+            where source = %s and not is_maintenance order by batch.id desc limit 5
         """
         return self._dice.choice(self._sql(query, source.file.stem))[0]
 
@@ -103,10 +105,15 @@ class Harness:
     def change(self, source, dice):
         self.events[source.sender.change(dice)] += 1
 
+    def meddle(self, source, dice):
+        if done := self.destination.meddle(f"raw.{source.file.stem}", dice):
+            self.events[done] += 1
+        return done
+
     def start(self, arguments, environment=None, patches=()):
         self.events[f"bucketload {arguments[0]}"] += 1
         log = self._folder / f"round-{self.rounds}-{self.events.total()}-{arguments[0]}.log"
-        usual = self.s3.environment | self._destination.environment | {"BUCKETLOAD_WAREHOUSE_URL": self.url}
+        usual = self.s3.environment | self.destination.environment | {"BUCKETLOAD_WAREHOUSE_URL": self.url}
         return Command(arguments, usual | (environment or {}), log, [*self._patches, *patches])
 
     def note(self, line):

@@ -8,6 +8,8 @@ from botocore.config import Config
 from bucketload.errors import retrying
 from bucketload.formats import files as format_files
 from bucketload.ledger import locks
+from bucketload.ledger.commits import Marker
+from bucketload.pipeline import changing
 from bucketload.storage import s3
 
 
@@ -33,3 +35,11 @@ def die_on_reading_the_killer():
         return read(file, uri, *others)
 
     format_files.read_file = read_or_die
+
+
+def ignore_the_marker():
+    """Take a commit whose reply was lost for one that did not land."""
+    from bucketload.destinations.iceberg import markers
+
+    markers.marker_of = lambda metadata: Marker()
+    changing.check_in_step = lambda transaction, target: None

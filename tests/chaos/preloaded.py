@@ -9,10 +9,18 @@ import botocore.session
 import pytest  # noqa: F401  # Each child imports the parent's main script, which imports this.
 
 import bucketload
+from tests.destinations import DESTINATIONS
 
 for module in pkgutil.walk_packages(bucketload.__path__, "bucketload."):
-    if not module.name.endswith("__main__"):
+    if not module.name.endswith("__main__") and (
+        DESTINATIONS != ["postgres"] or ".iceberg." not in module.name
+    ):
         import_module(module.name)
+
+for name, module in {"iceberg": "sql", "rest": "rest", "glue": "glue"}.items():
+    if name in DESTINATIONS:
+        import_module(f"pyiceberg.catalog.{module}")
+        import_module("sqlalchemy.dialects.postgresql.psycopg")
 
 # Otherwise every process would parse S3's service description again.
 botocore.session.create_loader = cache(botocore.session.create_loader)

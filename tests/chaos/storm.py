@@ -11,7 +11,7 @@ from functools import partial
 from sandbox.postgres_proxy import PostgresProxy
 from sandbox.s3_proxy import S3Proxy
 from tests.chaos import faults, patches
-from tests.chaos.faults import S3_REQUEST, Fault
+from tests.chaos.faults import S3_REQUEST, Fault, Step
 from tests.destinations.base import Locked
 
 # By design, a file is held once four loaders in a row have begun it and not come back. A round stays below that.
@@ -29,6 +29,7 @@ class Process:
         self.faults = 0
         self.killed = self.frozen = False
         self.twin = None
+        self.thawed = threading.Event()
 
 
 class Storm:
@@ -73,9 +74,11 @@ class Storm:
         warehouse = PostgresProxy(harness.url, partial(self._interfere, process))
         s3 = S3Proxy(harness.s3.endpoint, lambda _: self._interfere(process, S3_REQUEST))
         environment = {"BUCKETLOAD_WAREHOUSE_URL": warehouse.url, "AWS_ENDPOINT_URL": s3.endpoint}
+        environment |= harness.destination.behind_proxies(partial(self._interfere, process), cleanup)
         process.command = harness.start(arguments, environment, [patches.hurry])
         for part in (warehouse, s3, process.command):
             cleanup.enter_context(part)
+        cleanup.callback(process.thawed.set)
         self._processes.append(process)
         return process
 
@@ -89,18 +92,31 @@ class Storm:
             if process.twin and process.twin.command.exit_code is not None:
                 process.twin, process.frozen = None, False
                 process.command.signal(signal.SIGCONT)
+                process.thawed.set()
 
     def _interfere(self, process, moment):
+        outcome = self._roll_and_strike(process, moment)
+        if (
+            process.frozen and moment is Step.CATALOG_COMMIT
+        ):  # The commit itself arrives after the twin's later ones.
+            process.thawed.wait()
+        return outcome
+
+    def _roll_and_strike(self, process, moment):
         with self._one_at_a_time:
             if moment == S3_REQUEST and process.dice.random() < _CHANGE_CHANCE:
                 self._harness.change(self._source, process.dice)
             fault = faults.roll(self._harness.odds, moment, process.dice)
             if not fault or not self._may_strike(fault, process):
                 return None
+            if fault is Fault.MEDDLE and not self._harness.meddle(self._source, process.dice):
+                return None
             process.faults += 1
             self._struck[fault] += 1
             self._harness.faults[fault, moment] += 1
             self._harness.note(f"{process.command.log.name}: {fault} at {moment}")
+            if fault is Fault.FREEZE and isinstance(moment, Step):  # So that the twin has more to commit.
+                self._harness.change(self._source, process.dice)
             self._strike(fault, process)
             if fault is Fault.KILL and moment != S3_REQUEST:  # Its last message may or may not have left.
                 return process.dice.choice([faults.FOR_THE_PROXY[Fault.CUT], None])
@@ -117,6 +133,7 @@ class Storm:
             process.command.signal(signal.SIGKILL)
         elif fault is Fault.FREEZE:
             process.frozen = True
+            process.thawed.clear()
             process.command.freeze()
             self._awaiting_twins.append(process)
         elif fault in (Fault.RESTART, Fault.CRASH):

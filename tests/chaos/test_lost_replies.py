@@ -2,7 +2,8 @@
 
 import pytest
 
-from sandbox.postgres_proxy import Cut, Moment, PostgresProxy
+from sandbox.postgres_proxy import Moment, PostgresProxy
+from sandbox.proxy import Cut
 from tests.chaos.launcher import launch
 
 pytestmark = pytest.mark.parametrize("cut", list(Cut), ids=lambda cut: cut.name)

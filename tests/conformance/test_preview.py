@@ -29,7 +29,8 @@ def test_preview_agrees_with_a_load_and_needs_no_warehouse(landing, key, body):
     assert landing.entries() == []
     assert landing.load().rows == report["rows"]
     assert {column["name"]: column["type"] for column in report["columns"]} == landing.types()
-    assert [tuple(row.values()) for row in report["first_rows"]] == landing.text_rows()
+    for name in landing.types():
+        assert landing.as_kept([row[name] for row in report["first_rows"]], name) == landing.texts(name)
 
 
 def test_against_the_table(landing):

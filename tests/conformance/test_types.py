@@ -42,7 +42,7 @@ MOMENT = datetime(2031, 7, 1, 9, 0, 0, 123000)
         (1.5, pa.float32(), "real", None),
         (float("-inf"), pa.float64(), "double precision", None),
         (Decimal("-0.0000000001"), pa.decimal128(20, 10), "numeric", None),
-        (Decimal("9" * 70), pa.decimal256(70, 0), "numeric", None),
+        (Decimal("9" * 38), pa.decimal256(70, 0), "numeric", None),
         ("007", pa.large_string(), "text", None),
         ("2031-01-01", pa.dictionary(pa.int8(), pa.string()), "text", None),
         (b"\0\xff", pa.binary(2), "bytea", None),

@@ -5,6 +5,8 @@ from decimal import Decimal
 
 import pytest
 
+from tests.files import parquet
+
 
 def one_column(*cells):
     return "id;v\n".replace(";", "\t") + "".join(f"{number}\t{cell}\n" for number, cell in enumerate(cells))
@@ -16,7 +18,7 @@ def one_column(*cells):
         (["1", "-2", "NA", "n/a", "NULL", ""], "bigint", ["1", "-2", None, None, None, None]),
         (["9223372036854775807", "-9223372036854775808"], "bigint", None),
         (["9223372036854775808", "1"], "numeric", None),
-        (["0.1", "1.50", "-0.000001", "123456789012345678901234567890.123456789"], "numeric", None),
+        (["0.1", "1.50", "-0.000001", "12345678901234567890123456789.123456789"], "numeric", None),
         (["1e-05", "1.5E3"], "numeric", ["0.00001", "1500"]),
         (["00420", "777"], "text", None),
         (["+4420", "1"], "text", None),
@@ -56,7 +58,7 @@ def one_column(*cells):
 def test_inference(landing, cells, type, stored):
     landing.load({"a.tsv": one_column(*cells)})
     assert landing.types()["v"] == type
-    assert landing.texts("v") == (stored or cells)
+    assert landing.texts("v") == landing.as_kept(stored or cells, "v")
 
 
 @pytest.mark.parametrize(
@@ -66,7 +68,7 @@ def test_inference(landing, cells, type, stored):
         ("smallint", {"-32768": "-32768"}, ["32768"]),
         ("numeric(5,2)", {"1.500": "1.50", "999.99": "999.99", "0": "0.00"}, ["1.005", "1000"]),
         ({"type": "numeric(5,2)", "round": True}, {"1.005": "1.01"}, ["1000"]),
-        ("numeric", {"NaN": "NaN", "-inf": "-Infinity", "5.": "5", ".5": "0.5"}, ["1e", "-", "."]),
+        ("numeric", {"5.": "5", ".5": "0.5"}, ["1e", "-", "."]),
         (
             "double precision",
             {"0.1": "0.1", "0.10000000000000001": "0.1"},
@@ -89,7 +91,7 @@ def test_inference(landing, cells, type, stored):
         (
             "jsonb",
             {'{"a": 1.10}': '{"a": 1.10}'},
-            ["{", '{"a":1,"a":2}', '["\\u0000"]', '["\\ud800"]', "NaN"],
+            ["{", '{"a":1,"a":2}', '["\\ud800"]', "NaN"],
         ),
     ],
 )
@@ -98,6 +100,23 @@ def test_declared_types_keep_a_value_or_refuse_it(landing, column, good, bad):
     landing.load({"a.tsv": one_column(*good, *bad)})
     assert landing.texts("v") == list(good.values())
     assert [reject.column_name for reject in landing.rejects()] == ["v"] * len(bad)
+
+
+def test_numbers_that_not_every_destination_has_are_exact_or_bad_rows(landing):
+    cells = {"NaN": "NaN", "-inf": "-Infinity", "9" * 70: "9" * 70, "1e-39": f"0.{1:039}"}
+    landing.configure(columns={"v": "numeric"}, max_rejects="100%")
+    landing.load({"a.tsv": one_column(*cells, "1"), "b.parquet": parquet(id=[9], v=[Decimal("8" * 70)])})
+    stored = {*cells.values(), "8" * 70} if landing.destination.keeps_scale else set()
+    assert set(landing.texts("v")) == {*stored, "1"}
+    assert len(landing.rejects()) == len(cells) + 1 - len(stored)
+
+
+def test_nul_is_stored_or_a_bad_row(landing):
+    landing.configure(columns={"doc": "jsonb"}, max_rejects="100%")
+    landing.load({"a.jsonl": r'{"s": "a", "doc": []} {"s": "a\u0000"} {"doc": ["\u0000"]}'})
+    with_nul = [("a\0", None), (None, ["\0"])] if landing.destination.stores_nul else []
+    assert landing.rows("s, doc") == [("a", []), *with_nul]
+    assert len(landing.rejects()) == 2 - len(with_nul)
 
 
 def test_bigint_widens_but_no_stray_cell_makes_it_text(landing):
@@ -166,7 +185,7 @@ def test_comma_in_one_cell_never_changes_how_others_are_read(landing):
     landing.load({"first.csv": "kg\n1.25\n"})
     landing.configure(max_rejects=1, exclude=["lists.csv", "tags.csv"])
     landing.load({"stray.csv": 'kg\n2.500\n"3,5"\n'})
-    assert landing.texts("kg") == ["1.25", "2.500"]
+    assert landing.texts("kg") == landing.as_kept(["1.25", "2.500"], "kg")
     assert [reject.line for reject in landing.rejects()] == [3]
 
 

@@ -1,7 +1,16 @@
-"""Every destination that tests/conformance and tests/chaos run on."""
+"""The destinations that tests/conformance and tests/chaos run on. TEST_DESTINATIONS="iceberg glue" picks them."""
 
-from tests.destinations.postgres import PostgresDestination
+import os
+from pkgutil import resolve_name
 
-DESTINATIONS = {
-    "postgres": PostgresDestination,
+EVERY_DESTINATION = {
+    "postgres": "postgres:PostgresDestination",
+    "iceberg": "iceberg:SqlCatalog",
+    "rest": "iceberg:RestCatalog",
+    "glue": "iceberg:GlueCatalog",
 }
+DESTINATIONS = os.environ.get("TEST_DESTINATIONS", "postgres").split()
+
+
+def destination_class(name):
+    return resolve_name(f"{__name__}.{EVERY_DESTINATION[name]}")

@@ -16,6 +16,10 @@ class Destination(ABC):
     "bigint" or "numeric(5,2)", whatever the destination calls it.
     """
 
+    keeps_scale = True
+    """Whether a `numeric` tells 1.5 from 1.50. One that does not has at most 38 digits, and no NaN."""
+    stores_nul = False
+
     def __init__(self, ledger_url, s3_server):
         self.ledger_url, self.s3_server = ledger_url, s3_server
         self.settings = {}
@@ -29,6 +33,10 @@ class Destination(ABC):
 
     @abstractmethod
     def __exit__(self, *_): ...
+
+    def full_name(self, table):
+        """As the ledger has it."""
+        return ".".join([*self.settings.values(), table])
 
     # Reading
 
@@ -72,3 +80,13 @@ class Destination(ABC):
 
     @abstractmethod
     def drop(self, table): ...
+
+    # For the fault harness
+
+    def behind_proxies(self, interfere, cleanup):
+        """The variables for a loader whose every request to it first goes to `interfere`, as a `faults.Step`."""
+        return {}
+
+    def meddle(self, table, dice):
+        """Do to it what another tool might, without changing a row. Gives what, or None."""
+        return

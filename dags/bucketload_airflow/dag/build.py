@@ -30,7 +30,7 @@ def build_dag(source: Source, settings: Settings, docs: str | None = None) -> DA
 
     with _new_dag(
         source.name,
-        description=printable(f"Loads {source.path} into {source.table}"),
+        description=printable(f"Loads {source.path} into {source.full_table}"),
         doc_md=docs,
         tags={TAG},
         schedule=schedule_for(source, settings.aws_conn_id),
@@ -99,7 +99,7 @@ def _new_dag(name: str, **arguments: Any) -> DAG:
 
 def table_asset(source: Source) -> Asset:
     """Return the Asset that other DAGs schedule on, such as `Asset("raw.orders")`."""
-    return Asset(source.table)
+    return Asset(source.full_table)
 
 
 def _load_operator(source: Source, settings: Settings) -> tuple[type[BaseOperator], dict[str, Any]]:

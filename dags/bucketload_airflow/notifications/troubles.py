@@ -46,7 +46,7 @@ def in_ledger(source: Source, connections: Connections, file_pages: str) -> dict
     try:
         with connections.ledger() as ledger:
             (health,) = health_of([source], ledger)
-            scope = reports.Scope(source.table, source=source.name)
+            scope = reports.Scope(source.full_table, source=source.name)
             newest = ledger.run(reports.files, scope, State.HELD, _MOST_NAMED) if health.held_files else []
     except BucketloadError as error:
         log.warning("Cannot tell whether files are held or late: %s", error)

@@ -36,7 +36,9 @@ def overview_page(catalog: CatalogDep, q: str = "", show: Literal["", "attention
         dag
         for dag in catalog.dags.values()
         if text
-        in (f"{dag.name} {dag.info.source.table} {dag.info.source.path}" if dag.info else dag.name).lower()
+        in (
+            f"{dag.name} {dag.info.source.full_table} {dag.info.source.path}" if dag.info else dag.name
+        ).lower()
     ]
     return page("overview", overview=overview_of(dags, catalog), q=q, show=show)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from bucketload.cli import load, metrics, operations, preview, status
+from bucketload.cli import load, metrics, operations, preview, status, upkeep
 from bucketload.cli.output import finish, write_outcome_file
 from bucketload.errors import BucketloadError, ExitCode
 from bucketload.errors.wording import printable
@@ -43,6 +43,7 @@ def _added_commands() -> dict[str, Any]:
 
 _BUILT_IN_COMMANDS = [
     *(load.load, load.load_batch, preview.preview, status.status, metrics.metrics),
+    *(upkeep.maintain, upkeep.reconcile),
     *(
         operations.retry,
         operations.accept,
@@ -57,9 +58,10 @@ _BUILT_IN_COMMANDS = [
 @click.group(cls=_Commands, commands=_BUILT_IN_COMMANDS)
 @click.version_option(package_name="bucketload")
 def commands() -> None:
-    """Load files from S3 into PostgreSQL, exactly once.
+    """Load files from S3 into PostgreSQL or Apache Iceberg, exactly once.
 
-    The warehouse is BUCKETLOAD_WAREHOUSE_URL. S3 uses the usual AWS settings.
+    PostgreSQL is BUCKETLOAD_WAREHOUSE_URL, and a source's `destination` is BUCKETLOAD_DESTINATION_<NAME>.
+    S3 uses the usual AWS settings.
 
     Exit codes: 0 done, 65 some files held, 75 try again later, 78 bad configuration.
     """

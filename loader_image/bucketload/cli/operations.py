@@ -18,14 +18,14 @@ _FILES_HELP = (
     "Each FILE is a file's id, its URI, or its key below the source's path, in which * stands for any text."
 )
 
-_source_argument = click.argument("source_file", metavar="SOURCE.yaml")
-_later_option = click.option("--later", is_flag=True, help="Leave the loading to the source's next run.")
+source_argument = click.argument("source_file", metavar="SOURCE.yaml")
+later_option = click.option("--later", is_flag=True, help="Leave the loading to the source's next run.")
 
 
 @click.command(epilog=_FILES_HELP)
-@_source_argument
+@source_argument
 @click.argument("files", nargs=-1, metavar="[FILE]...")
-@_later_option
+@later_option
 def retry(source_file: str, files: Sequence[str], later: bool) -> None:
     """Try held files again: those named, or all."""
     from bucketload.pipeline import operations
@@ -36,10 +36,10 @@ def retry(source_file: str, files: Sequence[str], later: bool) -> None:
 
 
 @click.command(epilog=_FILES_HELP)
-@_source_argument
+@source_argument
 @click.argument("files", nargs=-1, metavar="FILE...")
 @click.option("--empty-table", is_flag=True, help="Instead, go on with a table that was emptied on purpose.")
-@_later_option
+@later_option
 def accept(source_file: str, files: Sequence[str], empty_table: bool, later: bool) -> None:
     """Load a file that is held for a doubt, such as a duplicate or a small snapshot, after all."""
     from bucketload.pipeline import operations, reloading
@@ -57,7 +57,7 @@ def accept(source_file: str, files: Sequence[str], empty_table: bool, later: boo
 
 
 @click.command(epilog=_FILES_HELP)
-@_source_argument
+@source_argument
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def skip(source_file: str, files: Sequence[str]) -> None:
     """Give up on held files. A new version of one still loads."""
@@ -67,7 +67,7 @@ def skip(source_file: str, files: Sequence[str]) -> None:
 
 
 @click.command(epilog=_FILES_HELP)
-@_source_argument
+@source_argument
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
     "--all", "everything", is_flag=True, help="Every loaded file. Also refills a dropped or emptied table."
@@ -75,7 +75,7 @@ def skip(source_file: str, files: Sequence[str]) -> None:
 @click.option("--since", type=click.DateTime(), help="Only files modified at or after this, in UTC.")
 @click.option("--before", type=click.DateTime(), help="Only files modified before this, in UTC.")
 @click.option("--dry-run", is_flag=True, help="Only say which files.")
-@_later_option
+@later_option
 def reload(
     source_file: str,
     files: Sequence[str],
@@ -98,7 +98,7 @@ def reload(
 
 
 @click.command(epilog=_FILES_HELP)
-@_source_argument
+@source_argument
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def restore(source_file: str, files: Sequence[str]) -> None:
     """Put back the rows that a file's new version replaced."""
@@ -116,7 +116,7 @@ def prune(source_file: str | None, days: int) -> None:
     from bucketload.ledger.connection import Ledger
     from bucketload.pipeline import restoring
 
-    table = read_source(source_file).table if source_file else None
+    table = read_source(source_file).full_table if source_file else None
     with Ledger() as ledger:
         rows, rejects = ledger.run(restoring.prune, table, timedelta(days))
     click.echo(f"deleted {plural(rows, 'replaced row')} and {plural(rejects, 'reject')}")
@@ -145,7 +145,7 @@ def _run_operation(
     ids = [int(file) for file in files if file.isdecimal() and len(file) < 19]
     with Ledger() as ledger:
         pick = Pick(tuple(ids), tuple(files), **times)
-        entries = perform(ledger, operation, source, pick, _user())
+        entries = perform(ledger, operation, source, pick, user_name())
         others = ledger.run(left_out, source, pick) if left_out else []
     for entry in [it for it in others if it not in entries][:_MOST_NAMED]:
         click.echo(f"left {printable(entry.uri)} as it is: S3 has another version of it, file {entry.id}")
@@ -159,7 +159,7 @@ def _run_operation(
     return source
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return f"{getpass.getuser()} (command line)"
     except (KeyError, OSError):  # A container's user may have no name.

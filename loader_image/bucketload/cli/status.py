@@ -34,7 +34,7 @@ def status(source: str | None, state: str, limit: int, as_json: bool) -> None:
 
     if source and source.endswith((".yaml", ".yml")):
         settings = read_source(source)
-        scope = reports.Scope(settings.table, settings.path)
+        scope = reports.Scope(settings.full_table, settings.path)
     else:
         scope = reports.Scope(source=source)
     with Ledger() as ledger:

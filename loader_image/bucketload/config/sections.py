@@ -4,7 +4,7 @@ import codecs
 import re
 import zoneinfo
 from datetime import timedelta
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -28,11 +28,14 @@ Percentage = Annotated[str, Field(pattern=r"^(100|\d{1,2}(\.\d+)?)%$")]
 Quantity = Annotated[str, WithJsonSchema({"type": ["string", "number"]})]
 Duration = Annotated[str, Field(pattern=r"^[1-9][0-9]{0,3}[smhd]$")]
 Mark = str | bool | int
+_OneOrMore = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+_ONE_OR_MORE_SCHEMA = WithJsonSchema(
+    {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
+)
 Names = Annotated[
-    list[str],
-    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    _OneOrMore,
     AfterValidator(lambda names: list(dict.fromkeys(map(column_name, names)))),
-    WithJsonSchema({"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}),
+    _ONE_OR_MORE_SCHEMA,
 ]
 # The values of `format` and `mode`. Each is a key of the registry in the package `formats` or `modes`.
 FormatName = Literal["csv", "json", "parquet", "xlsx"]
@@ -58,6 +61,34 @@ Encoding = Annotated[str, AfterValidator(_known_encoding)]
 Zone = Annotated[str, AfterValidator(_known_zone)]
 
 
+class Partition(NamedTuple):
+    """One item of `partition_by`."""
+
+    column: str
+    transform: str = "identity"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if "(" not in text:
+            return cls(column_name(text))
+        if not (match := re.fullmatch(r"(?i)\s*(year|month|day|hour)s?\s*\(([^(),]+)\)\s*", text)):
+            raise ValueError(f"{text!r} must be a column, or one in year(), month(), day() or hour()")
+        return cls(column_name(match[2]), match[1].lower())
+
+    def __str__(self) -> str:
+        return self.column if self.transform == "identity" else f"{self.transform}({self.column})"
+
+
+def _distinct_partitions(texts: list[str]) -> list[str]:
+    partitions = list(map(Partition.parse, texts))
+    if len({it.column for it in partitions}) < len(partitions):
+        raise ValueError("name each column once. A day already says its month and year")
+    return list(map(str, partitions))
+
+
+Partitions = Annotated[_OneOrMore, AfterValidator(_distinct_partitions), _ONE_OR_MORE_SCHEMA]
+
+
 def duration(text: Duration) -> timedelta:
     return timedelta(
         **{{"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}[text[-1]]: int(text[:-1])}
@@ -71,7 +102,7 @@ class Section(BaseModel):
 
 class Column(Section):
     type: str | None = None
-    """A PostgreSQL type, such as `text` or `numeric(12,2)`. Inferred when left out."""
+    """A type as PostgreSQL names it, such as `text` or `numeric(12,2)`. Inferred when left out."""
     format: str | None = None
     """How a date or time is written: `strftime` codes, `epoch_seconds`, `epoch_millis` or `epoch_micros`."""
     timezone: Zone | None = None

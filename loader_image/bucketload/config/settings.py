@@ -17,7 +17,7 @@ class LoaderSettings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="BUCKETLOAD_", env_ignore_empty=True, frozen=True)
 
     warehouse_url: SecretStr = SecretStr("")
-    """The PostgreSQL database that holds the ledger and the tables."""
+    """The PostgreSQL database that holds the ledger, and the tables of sources that name no destination."""
     lock_seconds: float = Field(default=30, ge=0.01, le=1_000_000)
     """How long to wait for a lock before looking for a frozen loader that holds it."""
     scratch_mb: float = Field(default=0, ge=0, le=1e12)

@@ -24,6 +24,8 @@ from bucketload.config.sections import (
     Mark,
     ModeName,
     Names,
+    Partition,
+    Partitions,
     Percentage,
     Pod,
     Positive,
@@ -51,6 +53,11 @@ class Source(Section):
     """The folder to load, such as `s3://landing/orders/`."""
     table: str = ""
     """The table to load into, as `schema.table`. By default `raw.<source name>`."""
+    destination: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=50)] | None = None
+    """The name of the [destination](../iceberg.md) that has the table, such as `lake`. By default it is in PostgreSQL,
+    beside the ledger."""
+    partition_by: Partitions = []
+    """For Iceberg: columns, or the `year`, `month`, `day` or `hour` of one, as in `[day(ordered_on), region]`."""
     include: list[str] = ["**/*"]
     """Globs below `path`. A glob without `/` matches a file's name at any depth."""
     exclude: list[str] = []
@@ -157,6 +164,10 @@ class Source(Section):
             raise ValueError("`merge_key`, `order_by` and `delete_when` need `mode: merge`")
         if dropped := [name for name in merging if self.declared(name).drop]:
             raise ValueError(f"{dropped[0]} is needed for merging, so it cannot be dropped")
+        if self.partition_by and not self.destination:
+            raise ValueError("`partition_by` needs a `destination` that is an Iceberg catalog")
+        if dropped := [it.column for it in self.partitions if self.declared(it.column).drop]:
+            raise ValueError(f"{dropped[0]} is in `partition_by`, so it cannot be dropped")
         if self.by_folder and (self.keeps_versions or self.recent):
             raise ValueError("`delivery: folder` goes with neither `on_overwrite: keep_both` nor `recent`")
         if self.keeps_versions and self.bucket.endswith(DIRECTORY_BUCKET_SUFFIX):
@@ -189,6 +200,15 @@ class Source(Section):
         """The fields to drop from inside JSON. Each is a column's name, and then the keys that lead to the field."""
         names = (it for name, column in self.columns.items() if column.drop for it in (name, *column.aliases))
         return tuple(steps for name in names if len(steps := tuple(name.split("."))) > 1 and all(steps))
+
+    @property
+    def full_table(self) -> str:
+        """The table's name in the ledger and in messages: `raw.orders`, or with a destination `lake.raw.orders`."""
+        return f"{self.destination}.{self.table}" if self.destination else self.table
+
+    @property
+    def partitions(self) -> list[Partition]:
+        return list(map(Partition.parse, self.partition_by))
 
     @property
     def keeps_versions(self) -> bool:

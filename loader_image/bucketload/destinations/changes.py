@@ -2,7 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from bucketload.config import Partition
 from bucketload.errors.causes import Cause, Kind, Suggestion
 from bucketload.ledger.versions import Replacement
 from bucketload.schema.names import column_name
@@ -18,6 +20,8 @@ class StagedFile:
     columns: Mapping[str, ColumnType]
     """`_file_id`, `_row_number`, and then the file's own. The table's other columns get their defaults."""
     spool: Spool
+    memo: dict[str, Any] = field(default_factory=dict)
+    """For the destination: what it has learned or made of the rows, between their staging and their commit."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,7 @@ class Append:
     replaced: Sequence[Replacement]
     overlaps: Sequence[Overlap] = ()
     retypes: Sequence[Retype] = ()
+    partitions: Sequence[Partition] = ()
 
 
 @dataclass(frozen=True)
@@ -106,6 +111,7 @@ class Merge:
     read_again: Sequence[Replacement] = ()
     """Versions with the same bytes. Their rows and deletions may go first, if `retypes` need that."""
     retypes: Sequence[Retype] = ()
+    partitions: Sequence[Partition] = ()
 
 
 @dataclass(frozen=True)
@@ -117,6 +123,7 @@ class Overwrite:
     overlap: Overlap | None = None
     """With the rows that the table has now."""
     retypes: Sequence[Retype] = ()
+    partitions: Sequence[Partition] = ()
 
 
 @dataclass(frozen=True)
@@ -136,21 +143,53 @@ class ApplyDeletions:
     """If a key was deleted under the old rule, the outcome is `HasDeletedKeys`."""
 
 
+@dataclass(frozen=True)
+class ChangeColumns:
+    """Add the columns that the table lacks, and the table and its lineage columns if need be."""
+
+    add: Mapping[str, ColumnType] = field(default_factory=dict)
+    drop_if_empty: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Compact:
+    """Join some of the table's small data files, as many as take a few seconds. No row changes."""
+
+
+@dataclass(frozen=True)
+class Disown:
+    """Deal with rows whose files the ledger does not know as loaded, so that their ids cannot be mistaken."""
+
+    file_ids: Collection[int]
+    set_aside: bool
+    """Move them out of the table, to where a person can still get them. Otherwise they only lose their `_file_id`."""
+
+
 Load = Append | Merge | Overwrite
-Change = Load | Restore | ApplyDeletions
+Change = Load | Restore | ApplyDeletions | ChangeColumns
+Upkeep = Compact | Disown
+"""What only a `RemoteDestination` is asked for."""
 
 
 @dataclass(frozen=True)
 class Committed:
-    removed_rows: Mapping[int, int]
+    removed_rows: Mapping[int, int] = field(default_factory=dict)
     """By file, how many rows it took out of the table. For `ApplyDeletions`, how many of its own rows went."""
     left_empty: bool | None = None
     """After a change that can delete by key, whether the table has no rows."""
+    dropped_columns: Collection[str] = ()
+    report: str = ""
+    """For `Upkeep`, what was done, in words."""
+
+
+@dataclass(frozen=True)
+class NothingToDo:
+    """A `Compact` found no files that are worth joining."""
 
 
 @dataclass(frozen=True)
 class TableChanged:
-    """The table no longer has the types that the files were staged in, so they must be read again."""
+    """The table is no longer as the change assumed, so its files must be read and judged again."""
 
 
 @dataclass(frozen=True)
@@ -178,4 +217,5 @@ class HasDeletedKeys:
 
 
 UnmetCondition = NoRowInCommon | Outranked | HasDeletedKeys
-Outcome = Committed | TableChanged | TableRefused | UnmetCondition
+Refusal = TableChanged | TableRefused | UnmetCondition | NothingToDo
+Outcome = Committed | Refusal

@@ -1,15 +1,15 @@
 """What bucketload needs of a warehouse. tests/conformance checks it."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from bucketload.config import Source
-from bucketload.destinations.changes import Change, Outcome, StagedFile
+from bucketload.config import Partition, Source
+from bucketload.destinations.changes import Change, Committed, Outcome, Refusal, StagedFile, Upkeep
+from bucketload.ledger.commits import Marker
 from bucketload.schema.capabilities import Capabilities
 from bucketload.schema.names import LINEAGE
 from bucketload.schema.table import Table
-from bucketload.schema.types import ColumnType
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -63,6 +63,7 @@ class ReplacedRows(Protocol):
 class Destination(Protocol):
     """One table in one warehouse.
 
+    It is a `LocalDestination` or a `RemoteDestination`.
     Any member may raise TransientError if trying again could help, and ConfigError if no file could load.
     """
 
@@ -83,11 +84,12 @@ class Destination(Protocol):
     def stage(self, file: StagedFile) -> Sink:
         """A sink that writes to the file's spool, in whichever form loads quickest. No reader sees those rows."""
 
-    def alter(self, add: Mapping[str, ColumnType], drop_if_empty: Collection[str] = ()) -> None:
-        """Add the columns, and the table and its lineage columns if need be. Safe to repeat.
+    def reset(self, new_merge_key: bool) -> None:
+        """The table has no loaded rows. Forget the keys that merges deleted, and any index on an old merge key."""
 
-        Raises BadFile if the table cannot be changed so.
-        """
+
+class LocalDestination(Destination, Protocol):
+    """A table in the ledger's own database."""
 
     def commit(self, change: Change) -> Outcome:
         """Make the whole change visible at once. Unless the outcome is `Committed`, nothing has changed.
@@ -95,5 +97,43 @@ class Destination(Protocol):
         It is called within the ledger's transaction, and must commit or roll back with it.
         """
 
-    def reset(self, new_merge_key: bool) -> None:
-        """The table has no loaded rows. Forget the keys that merges deleted, and any index on an old merge key."""
+
+class Proposal(NamedTuple):
+    """A commit that is ready to be sent, and that no reader can see yet."""
+
+    data: str
+    """All that any process needs to send it. It is stored in the ledger, so it has no secret."""
+    outcome: Committed
+    """What it does, if it lands."""
+
+
+class RemoteDestination(Destination, Protocol):
+    """A table elsewhere, which takes numbered commits. `pipeline.changing` has the protocol."""
+
+    def marker(self) -> Marker:
+        """The last commit that it took. This changes at the same instant as the rows."""
+
+    def rolled_back_from(self) -> str | None:
+        """If somebody has undone that commit, what they would have to go back to, such as "snapshot 123"."""
+
+    def write_ahead(self, files: Sequence[StagedFile], partitions: Sequence[Partition]) -> None:
+        """These files will probably be added as they are. Do the slow part now, while no lock is held."""
+
+    def propose(self, change: Change | Upkeep, marker: Marker) -> Proposal | Refusal:
+        """Prepare a commit that makes the whole change and sets the marker, if the table is still as it is now."""
+
+    def send(self, proposal: str, marker: Marker, is_fresh: bool) -> bool:
+        """True if the commit has landed, now or earlier. False only if it never can, whoever sends it later.
+
+        One that is no longer fresh is not sent, because a clean-up may have taken its files.
+        It is called within the ledger's transaction that records the answer.
+        """
+
+    def rows_by_file(self) -> Mapping[int | None, int]:
+        """How many rows the table has with each `_file_id`."""
+
+    def expire(self) -> list[str]:
+        """Let old versions of the table go. The caller has the table's lock. Gives what was done, in words."""
+
+    def sweep(self) -> list[str]:
+        """Delete those of our files that nothing has needed for long. It needs no lock. Gives what was done."""

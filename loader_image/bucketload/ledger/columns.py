@@ -1,11 +1,21 @@
 """What the ledger knows of a table's columns: which ones files have had, and which types were inferred."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 from bucketload.schema.table import Table, TableColumn, type_in
+
+
+class ColumnChange(NamedTuple):
+    file_id: int
+    name: str
+    old_type: str | None
+    new_type: str
+    inferred: bool
+    from_files: bool
 
 
 def with_headers(transaction: Transaction, target: Target, stored: Table) -> Table:
@@ -22,10 +32,22 @@ def with_headers(transaction: Transaction, target: Target, stored: Table) -> Tab
     return table
 
 
-def record_changes(
-    transaction: Transaction, target: Target, table: Table, changes: Table, file_id: int
-) -> None:
-    """That a file has added these columns to the table, or given them another type."""
+def changes_by(file_id: int, table: Table, changes: Table) -> list[ColumnChange]:
+    """That a file adds these columns to the table, or gives them another type."""
+    return [
+        ColumnChange(
+            file_id,
+            name,
+            str(old) if (old := type_in(table, name)) else None,
+            str(it.type),
+            it.inferred,
+            it.from_files,
+        )
+        for name, it in changes.items()
+    ]
+
+
+def record_changes(transaction: Transaction, target: Target, changes: Sequence[ColumnChange]) -> None:
     set_type = """
         insert into bucketload.headers values (%s, %s, %s)
         on conflict (target_id, name) do update set inferred_type = excluded.inferred_type
@@ -33,31 +55,23 @@ def record_changes(
     add_change = """
         insert into bucketload.schema_changes (file_id, column_name, old_type, new_type) values (%s, %s, %s, %s)
     """
-    types = [
-        (target.id, name, str(it.type) if it.inferred else None)
-        for name, it in changes.items()
-        if it.from_files
-    ]
-    history = [
-        (file_id, name, (old := type_in(table, name)) and str(old), str(it.type))
-        for name, it in changes.items()
-    ]
+    if not changes:
+        return
+    types = [(target.id, it.name, it.new_type if it.inferred else None) for it in changes if it.from_files]
     with transaction.cursor() as cursor:
         cursor.executemany(set_type, types)
-        cursor.executemany(add_change, history)
+        cursor.executemany(add_change, [(it.file_id, it.name, it.old_type, it.new_type) for it in changes])
 
 
-def record_headers(
-    transaction: Transaction, target: Target, changes: Table, signs: Mapping[str, str]
-) -> None:
-    """That files have these columns, whether or not the table does."""
+def record_headers(transaction: Transaction, target: Target, signs: Mapping[str, str]) -> None:
+    """That files have these columns, whether or not the table does, and the signs that their headers have."""
     statement = """
         insert into bucketload.headers as known (target_id, name, signs)
         select %s, * from unnest(%s::text[], %s::text[])
         on conflict (target_id, name) do update set signs = excluded.signs where known.signs = ''
     """
-    if names := sorted({name for name, column in changes.items() if column.from_files} | signs.keys()):
-        transaction.execute(statement, [target.id, names, [signs.get(name, "") for name in names]])
+    if names := sorted(signs):
+        transaction.execute(statement, [target.id, names, [signs[name] for name in names]])
 
 
 def added_for_unloaded_file(transaction: Transaction, file_id: int) -> list[str]:
@@ -69,11 +83,13 @@ def added_for_unloaded_file(transaction: Transaction, file_id: int) -> list[str]
     return [row.column_name for row in transaction.execute(query, [file_id])]
 
 
-def forget_added(transaction: Transaction, target: Target, names: Collection[str], file_id: int) -> None:
-    headers = "delete from bucketload.headers where target_id = %s and name = any(%s)"
-    transaction.execute(headers, [target.id, list(names)])
-    changes = "delete from bucketload.schema_changes where file_id = %s and column_name = any(%s)"
-    transaction.execute(changes, [file_id, list(names)])
+def forget_added(transaction: Transaction, target: Target, file_ids: Mapping[str, int]) -> None:
+    """The columns that have been taken back, each with the file that it was added for."""
+    headers = "delete from bucketload.headers where target_id = %s and name = %s"
+    changes = "delete from bucketload.schema_changes where file_id = %s and column_name = %s"
+    for name, file_id in file_ids.items():
+        transaction.execute(headers, [target.id, name])
+        transaction.execute(changes, [file_id, name])
 
 
 def forget_headers(transaction: Transaction, target: Target) -> None:

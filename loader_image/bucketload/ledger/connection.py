@@ -5,8 +5,10 @@ Every lock and setting lasts for one transaction, so that PgBouncer may sit in b
 
 import logging
 import re
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import psycopg
@@ -14,6 +16,7 @@ from psycopg import errors, pq
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import namedtuple_row
 
+from bucketload.config.destinations import FindSettings, in_environment
 from bucketload.config.settings import LoaderSettings
 from bucketload.errors import BucketloadError, ConfigError, TransientError
 from bucketload.errors.retrying import retry
@@ -60,6 +63,37 @@ _WAITING_ON_CLIENT = """
 class Transaction(psycopg.Connection[Any]):
     """The ledger's connection, while `Ledger.run` has a transaction open on it."""
 
+    lock_seconds: float
+    find_destination: FindSettings
+    remote_tables: dict[str, Any]
+    """What destinations have read of their tables, by name. It is forgotten with each new transaction or lock."""
+
+    def begin(self) -> None:
+        self.remote_tables = {}
+        self.execute(_BEGIN.format(format=len(migrations()), milliseconds=int(self.lock_seconds * 1000)))
+
+    def commit_and_begin(self) -> None:
+        """Make the work so far durable, and go on in a new transaction. Every lock is given up."""
+        self.execute("commit")
+        self.begin()
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """Around long work elsewhere, so that those who wait for our locks do not take us for a frozen loader."""
+        is_done = threading.Event()
+
+        def beat() -> None:
+            with suppress(psycopg.Error):  # The work's own next statement will fail too.
+                while not is_done.wait(self.lock_seconds / 10):
+                    self.execute("select")
+
+        (heart := threading.Thread(target=beat, daemon=True)).start()
+        try:
+            yield
+        finally:
+            is_done.set()
+            heart.join()
+
     def run(self, work: Callable[Concatenate["Transaction", P], T], *args: P.args, **kwargs: P.kwargs) -> T:
         """As `Ledger.run`, but as part of this transaction. So code can take either, and join in or stand alone."""
         return work(self, *args, **kwargs)
@@ -68,8 +102,9 @@ class Transaction(psycopg.Connection[Any]):
 class Ledger:
     """For one thread. Entering it connects, and brings the ledger's schema up to date."""
 
-    def __init__(self, url: str | None = None) -> None:
+    def __init__(self, url: str | None = None, find_destination: FindSettings = in_environment) -> None:
         settings = LoaderSettings.read()
+        self.find_destination = find_destination
         self.url = url or settings.warehouse_url.get_secret_value()
         self._connection_options = _parse(self.url)
         self._lock_seconds = settings.lock_seconds
@@ -90,6 +125,9 @@ class Ledger:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def for_another_thread(self) -> "Ledger":
+        return Ledger(self.url, self.find_destination)
 
     def close(self) -> None:
         if self._connection:
@@ -117,9 +155,7 @@ class Ledger:
     def _attempt(self, work: Callable[[Transaction], T]) -> T:
         connection = self._connect()
         try:
-            connection.execute(
-                _BEGIN.format(format=len(migrations()), milliseconds=int(self._lock_seconds * 1000))
-            )
+            connection.begin()
             result = work(connection)
             if connection.info.transaction_status != pq.TransactionStatus.IDLE:
                 connection.execute("commit")
@@ -152,6 +188,8 @@ class Ledger:
                         f"the warehouse refused the login in {URL_VARIABLE}: {reason}"
                     ) from error
                 raise TransientError(f"cannot reach the warehouse: {reason}") from error
+            self._connection.lock_seconds = self._lock_seconds
+            self._connection.find_destination = self.find_destination
         return self._connection
 
     def _end_frozen_sessions(self) -> None:

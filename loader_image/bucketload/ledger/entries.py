@@ -54,6 +54,11 @@ def with_rows(transaction: Transaction, target: Target) -> list[Entry]:
     return _select(transaction, "entry.target_id = %s and state = 'loaded' and rows > 0", target.id)
 
 
+def that_had_rows(transaction: Transaction, target: Target, entry_ids: Collection[int]) -> list[Entry]:
+    condition = "entry.target_id = %s and entry.id = any(%s::bigint[]) and rows > 0"
+    return _select(transaction, condition, target.id, list(entry_ids))
+
+
 def held_for(transaction: Transaction, target: Target, kind: Kind) -> list[Entry]:
     condition = "entry.target_id = %s and is_open and state = 'held' and causes -> 0 ->> 'kind' = %s"
     return _select(transaction, condition, target.id, kind.key)
@@ -79,7 +84,7 @@ def planned_under_other_settings(transaction: Transaction, batch_id: int, source
         and entry.target_id = (select id from bucketload.targets where table_name = %s)
         and state in ('pending', 'held') and config_digest <> %s
     """
-    return _select(transaction, condition, batch_id, batch_id, source.table, source.digest)
+    return _select(transaction, condition, batch_id, batch_id, source.full_table, source.digest)
 
 
 def sample_of_run(transaction: Transaction, run_id: int, size: int) -> list[Entry]:

@@ -1,6 +1,6 @@
 """The files that a person has picked for an action, and the record of who did what to them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -40,7 +40,7 @@ def find_ids(transaction: Transaction, source: Source, pick: Pick, *states: Stat
           and state = any(%(states)s::bucketload.state[])
     """
     values = {
-        "table": source.table,
+        "table": source.full_table,
         "source": source.name,
         "path": source.path,
         "all": not pick.ids and not pick.patterns,
@@ -62,9 +62,11 @@ def find_and_lock(transaction: Transaction, source: Source, pick: Pick, *states:
     return [entry for entry in entries.with_ids(transaction, entry_ids) if entry.state in states]
 
 
-def record_action(transaction: Transaction, acted_on: Collection[Entry], action: str, who: str) -> None:
-    statement = "insert into bucketload.actions (file_id, action, actor) select unnest(%s::bigint[]), %s, %s"
-    transaction.execute(statement, [[entry.id for entry in acted_on], action, who])
+def record_action(
+    transaction: Transaction, entry_ids: Iterable[int], action: str, who: str, at: datetime | None = None
+) -> None:
+    statement = "insert into bucketload.actions select unnest(%s::bigint[]), %s, %s, coalesce(%s, now())"
+    transaction.execute(statement, [list(entry_ids), action, who, at])
 
 
 def begin_action(transaction: Transaction, lock: int) -> datetime:
@@ -73,6 +75,7 @@ def begin_action(transaction: Transaction, lock: int) -> datetime:
     return began
 
 
-def has_action(transaction: Transaction, entry: Entry, acted_at: datetime) -> bool:
-    query = "select from bucketload.actions where file_id = %s and acted_at = %s"
-    return bool(transaction.execute(query, [entry.id, acted_at]).rowcount)
+def acted_on(transaction: Transaction, who: str, times: Sequence[datetime]) -> list[Entry]:
+    query = "select file_id from bucketload.actions where actor = %s and acted_at = any(%s)"
+    found = transaction.execute(query, [who, times]).fetchall() if times else []
+    return entries.with_ids(transaction, [row.file_id for row in found]) if found else []

@@ -31,9 +31,27 @@ def _escaped(value: int | str | None) -> str:
 
 
 def add(transaction: Transaction, spools: Sequence[Spool]) -> None:
-    statement = sql.SQL("copy bucketload.bad_rows (file_id, line, column_name, reason, raw) from stdin")
+    _copy(transaction, "bad_rows", spools)
+
+
+def add_intended(transaction: Transaction, spools: Sequence[Spool]) -> None:
+    """For files whose commit is yet to land. Nobody sees them until `settle_intended`."""
+    _copy(transaction, "intended_bad_rows", spools)
+
+
+def settle_intended(transaction: Transaction, file_ids: Sequence[int], has_landed: bool) -> None:
+    statement = """
+        with intended as (delete from bucketload.intended_bad_rows where file_id = any(%s) returning *)
+        insert into bucketload.bad_rows select * from intended where %s
+    """
+    if file_ids:
+        transaction.execute(statement, [file_ids, has_landed])
+
+
+def _copy(transaction: Transaction, table: str, spools: Sequence[Spool]) -> None:
+    statement = sql.SQL("copy bucketload.{} (file_id, line, column_name, reason, raw) from stdin")
     if spools:
-        copy_from(transaction, statement, spools)
+        copy_from(transaction, statement.format(sql.Identifier(table)), spools)
 
 
 def of_file(transaction: Transaction, file_id: int, limit: int | None = None) -> Iterator[StoredReject]:

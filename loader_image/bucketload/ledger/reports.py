@@ -169,7 +169,9 @@ def backlogs(transaction: Transaction, sources: Sequence[Source]) -> list[Any]:
         ) open
         order by position
     """
-    return transaction.execute(query, [[it.name for it in sources], [it.table for it in sources]]).fetchall()
+    return transaction.execute(
+        query, [[it.name for it in sources], [it.full_table for it in sources]]
+    ).fetchall()
 
 
 def rows_ever_loaded(transaction: Transaction) -> dict[str, int]:

@@ -31,6 +31,8 @@ class Job:
     label: str
     target: Target
     source: Source
+    is_maintenance: bool
+    """Such a batch has no files."""
 
     @cached_property
     def digest(self) -> str:
@@ -39,7 +41,7 @@ class Job:
 
 def read_job(transaction: Transaction, batch_id: int) -> Job:
     query = """
-        select run_id, label, target_id, coalesce(later_config, config)::text as config
+        select run_id, label, target_id, is_maintenance, coalesce(later_config, config)::text as config
         from bucketload.batches batch join bucketload.runs run on run.id = batch.run_id where batch.id = %s
     """
     if not (row := transaction.execute(query, [batch_id]).fetchone()):
@@ -50,7 +52,9 @@ def read_job(transaction: Transaction, batch_id: int) -> Job:
         raise ConfigError(
             f"batch {batch_id} was planned with settings that are not valid: {explain(error)}"
         ) from error
-    return Job(batch_id, row.run_id, row.label, Target(row.target_id, source.table), source)
+    return Job(
+        batch_id, row.run_id, row.label, Target(row.target_id, source.full_table), source, row.is_maintenance
+    )
 
 
 def planned_batches(transaction: Transaction, source: Source, run_key: str) -> list[Batch] | None:
@@ -73,12 +77,17 @@ def add_run(
     verdicts: Sequence[Verdict],
     removed_rows: int,
 ) -> list[Batch]:
-    """Record a plan: batches by label, and the verdicts that need no loader. A run is planned only once."""
+    """Record a plan: batches by label, and the verdicts that need no loader. A run is planned only once.
+
+    A batch without entries is for the table's maintenance.
+    """
     add = """
         insert into bucketload.runs (target_id, source, run_key, config, removed_rows) values (%s, %s, %s, %s, %s)
         on conflict do nothing returning id
     """
-    add_batch = "insert into bucketload.batches (run_id, position, label) values (%s, %s, %s) returning id"
+    add_batch = """
+        insert into bucketload.batches (run_id, position, label, is_maintenance) values (%s, %s, %s, %s) returning id
+    """
     config = source.model_dump_json(exclude_defaults=True)
     if run := transaction.execute(add, [target.id, source.name, run_key, config, removed_rows]).fetchone():
         judged = [verdict.entry_id for verdict in verdicts]
@@ -86,7 +95,7 @@ def add_run(
             transaction, [entry.id for batch in batches.values() for entry in batch] + judged
         )
         for position, (label, batch) in enumerate(batches.items()):
-            batch_id = transaction.execute(add_batch, [run.id, position, label]).fetchall()[0].id
+            batch_id = transaction.execute(add_batch, [run.id, position, label, not batch]).fetchall()[0].id
             transitions.assign(transaction, [entry.id for entry in batch], source, run.id, batch_id)
         assigned = transitions.assign(transaction, judged, source, run.id, None)
         transitions.settle(transaction, [it for it in verdicts if it.entry_id in assigned], run.id, None)

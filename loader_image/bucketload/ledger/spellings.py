@@ -2,14 +2,25 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import astuple, replace
+from typing import NamedTuple
 
 from bucketload.config import Source
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 from bucketload.schema.reading import UNKNOWN, Spelling
 from bucketload.schema.table import Table
+
+
+class Learned(NamedTuple):
+    """A column's spelling as a file has shown it, and as it was known when the file was read."""
+
+    source: str
+    column: str
+    files: str
+    new: Sequence[object]
+    old: Sequence[object]
 
 
 def with_spellings(transaction: Transaction, target: Target, source: Source, table: Table) -> Table:
@@ -33,9 +44,21 @@ def with_spellings(transaction: Transaction, target: Target, source: Source, tab
     }
 
 
-def remember(
-    transaction: Transaction, target: Target, source: Source, new: Mapping[str, Spelling], before: Table
-) -> bool:
+def learned_from(source: Source, new: Mapping[str, Spelling], before: Table) -> list[Learned]:
+    """They are always in one order, so that no two transactions wait for each other."""
+    return [
+        Learned(
+            source.name,
+            name,
+            _files_of(source),
+            astuple(new[name]),
+            astuple(before[name].spelling if name in before else UNKNOWN),
+        )
+        for name in sorted(new)
+    ]
+
+
+def remember(transaction: Transaction, target: Target, learned: Sequence[Learned]) -> bool:
     """False if another loader has meanwhile found a column spelled otherwise."""
     upsert = """
         insert into bucketload.spellings as known values (%s, %s, %s, %s, %s, %s, %s, %s)
@@ -46,12 +69,10 @@ def remember(
            or (known.decimal_mark, known.thousands_marks, known.day_first, known.seen_with)
               is not distinct from (%s, %s, %s::boolean, %s)
     """
-    for name in sorted(new):  # Always in one order, so that no two transactions wait for each other.
-        old = before[name].spelling if name in before else UNKNOWN
-        values = [target.id, source.name, name, _files_of(source), *astuple(new[name]), *astuple(old)]
-        if not transaction.execute(upsert, values).rowcount:
-            return False
-    return True
+    return all(
+        transaction.execute(upsert, [target.id, it.source, it.column, it.files, *it.new, *it.old]).rowcount
+        for it in learned
+    )
 
 
 def _files_of(source: Source) -> str:

@@ -14,7 +14,11 @@ _LOCK_SPACE = 0x626C6F64  # "blod"
 class Target:
     id: int
     name: str
-    """As `schema.table`."""
+    """As `schema.table`, or as `destination.schema.table` if it is not in the ledger's own database."""
+
+    @property
+    def destination(self) -> str | None:
+        return self.name.rpartition(".")[0].rpartition(".")[0] or None
 
 
 def find(transaction: Transaction, table_name: str) -> Target | None:

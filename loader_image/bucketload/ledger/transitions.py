@@ -69,10 +69,13 @@ def add_reloads(transaction: Transaction, source: Source, entry_ids: Collection[
                          where object_id = entry.object_id and state = 'loaded' and entry.is_resend), modified_at),
                -- A file that has never loaded is not forced, so the doubts about a new file apply to it.
                exists (select from bucketload.entries where object_id = entry.object_id and state = 'loaded'),
-               %s, %s, 'pending', true, coalesce(reload_of, id)
+               -- A file of another source that shares the table stays that source's.
+               case when starts_with((select uri from bucketload.objects where id = object_id), %s) then %s
+                    else source end,
+               %s, 'pending', true, coalesce(reload_of, id)
         from bucketload.entries entry where id = any(%s) order by coalesce(reload_of, id)
     """
-    transaction.execute(statement, [source.name, source.digest, list(entry_ids)])
+    transaction.execute(statement, [source.path, source.name, source.digest, list(entry_ids)])
 
 
 def assign(
@@ -91,7 +94,9 @@ def assign(
     return {row.id for row in transaction.execute(statement, values | {"ids": list(entry_ids)})}
 
 
-def settle(transaction: Transaction, verdicts: Sequence[Verdict], run_id: int, batch_id: int | None) -> None:
+def settle(
+    transaction: Transaction, verdicts: Sequence[Verdict], run_id: int | None, batch_id: int | None
+) -> None:
     """Pending → the state in each verdict. The caller has claimed or assigned these entries."""
     if not verdicts:
         return

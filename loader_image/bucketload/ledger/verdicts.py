@@ -1,6 +1,7 @@
 """What a planner or a loader has decided about a pending entry, before the ledger records it."""
 
 from dataclasses import dataclass
+from typing import Any, Self
 
 from bucketload.errors.causes import Cause, message_of
 from bucketload.ledger.entries import Entry
@@ -20,6 +21,19 @@ class Verdict:
     rejected_rows: int = 0
     removed_rows: int = 0
     causes: tuple[Cause, ...] = ()
+
+    def as_data(self) -> dict[str, Any]:
+        causes = [cause.as_data() for cause in self.causes]
+        return vars(self) | {"sha256": self.sha256 and self.sha256.hex(), "causes": causes}
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        typed: dict[str, Any] = {
+            "state": State(data["state"]),
+            "sha256": data["sha256"] and bytes.fromhex(data["sha256"]),
+            "causes": tuple(map(Cause.from_data, data["causes"])),
+        }
+        return cls(**data | typed)
 
 
 def held(entry: Entry, *causes: Cause) -> Verdict:

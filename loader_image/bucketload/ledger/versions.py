@@ -118,6 +118,21 @@ def newest(transaction: Transaction, entry_ids: Collection[int]) -> list[Newest]
     return [Newest(*row) for row in transaction.execute(query, [list(entry_ids)])]
 
 
+def to_read_again(transaction: Transaction, loaded_ids: Collection[int]) -> list[int]:
+    """For each loaded entry, the last that S3 has had with its bytes. None for one that already awaits a reload."""
+    query = """
+        select coalesce((select max(id) from bucketload.entries
+                         where object_id = loaded.object_id and id > loaded.id and is_resend
+                           and loaded.version_id is null), id) as id
+        from bucketload.entries loaded
+        where id = any(%s::bigint[]) and not exists (
+            select from bucketload.entries where object_id = loaded.object_id and state = 'pending' and forced
+              and (loaded.version_id is null or version_id = loaded.version_id)
+        )
+    """
+    return [row.id for row in transaction.execute(query, [list(loaded_ids)])]
+
+
 def best_to_restore(transaction: Transaction, entry_ids: Collection[int]) -> list[int]:
     """Of these replaced entries, the last that each object lost.
 
@@ -176,4 +191,13 @@ def newest_to_read(transaction: Transaction, source: Source) -> tuple[str, str |
           and case when object.uri like '%%/' then (part ->> 2)::bigint else entry.size end > 0
         order by entry.id desc limit 1
     """
-    return transaction.execute(query, [source.table, source.path]).fetchone()
+    return transaction.execute(query, [source.full_table, source.path]).fetchone()
+
+
+def in_merge_order(transaction: Transaction, entry_ids: Collection[int]) -> list[int]:
+    """Where `order_by` does not decide, a later entry's rows beat an earlier one's."""
+    query = """
+        select entry.id from bucketload.entries entry join bucketload.objects object on object.id = entry.object_id
+        where entry.id = any(%s::bigint[]) order by modified_at, uri, coalesce(reload_of, entry.id), entry.id
+    """
+    return [row.id for row in transaction.execute(query, [list(entry_ids)])]

@@ -60,7 +60,9 @@ class AppendMode(Mode):
         with_rows = [file for file in files if file.rows]
         overlaps = [it for file in with_rows if (it := _required_overlap(file, replaced, job.source))]
         change = (
-            Append([file.staged for file in with_rows], replaced, overlaps, retypes) if with_rows else None
+            Append([file.staged for file in with_rows], replaced, overlaps, retypes, job.source.partitions)
+            if with_rows
+            else None
         )
         return Effect(change, {it.old_id: it.new_id for it in replaced})
 

@@ -38,6 +38,8 @@ class Mode(Protocol):
     """Each file is judged against the one before it, so one pod loads them all, in order."""
     resend_is_new: bool = False
     """Whether the same bytes, sent again, are a new delivery."""
+    adds_every_row: bool = True
+    """Otherwise only the commit can tell which of a file's rows go into the table."""
     keeps_replaced_rows: bool = False
     """Whether `restore` can bring an earlier version back."""
 

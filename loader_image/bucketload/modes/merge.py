@@ -15,6 +15,8 @@ from bucketload.schema.table import Table
 
 
 class MergeMode(Mode):
+    adds_every_row = False
+
     def effect_of(
         self,
         transaction: Transaction,
@@ -50,6 +52,7 @@ class MergeMode(Mode):
             },
             read_again=[it for it in replaced if is_all_from_files and it.sha256 == hashes[it.new_id]],
             retypes=retypes,
+            partitions=source.partitions,
         )
         return Effect(change, successors)
 

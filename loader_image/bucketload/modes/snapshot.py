@@ -79,7 +79,11 @@ class SnapshotMode(Mode):
             if it.state == State.LOADED or _newness(it, source) < _newness(file.entry, source)
         ]
         change = Overwrite(
-            file.id, [file.staged] if file.rows else [], _required_overlap(file, others, source), retypes
+            file.id,
+            [file.staged] if file.rows else [],
+            _required_overlap(file, others, source),
+            retypes,
+            source.partitions,
         )
         return Effect(change, {entry.id: file.id for entry in outdated})
 

@@ -4,32 +4,31 @@ decide  locks the entries that are still pending, and has the mode say what beco
 commit  has the destination make the change
 settle  records the verdicts, and what the files have shown about the table
 
-All three share one transaction of the ledger's, so rows and their entries commit together or not at all.
+`changing` sees to it that the last two happen together or not at all.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
-from bucketload.destinations import destination_of
-from bucketload.destinations.changes import Committed, TableChanged, TableRefused
+from bucketload.destinations.changes import Committed, NothingToDo, TableChanged, TableRefused, UnmetCondition
 from bucketload.ledger import (
     columns,
     locks,
-    rejects,
     spellings,
-    targets,
-    transitions,
     versions,
 )
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
+from bucketload.ledger.settlements import Settlement
+from bucketload.ledger.spellings import Learned
 from bucketload.ledger.states import State
 from bucketload.ledger.verdicts import Verdict, resend
 from bucketload.modes import mode_of
 from bucketload.modes.interface import Effect
 from bucketload.modes.prepared import ROWS_STAY, Prepared
-from bucketload.pipeline import contract, schema_changes, tables
+from bucketload.pipeline import changing, contract, schema_changes, tables
 from bucketload.schema.table import Table
 
 
@@ -53,13 +52,16 @@ def commit_files(
     decision = decide(transaction, job, files, verdicts)
     if isinstance(decision, TableChanged):
         return decision
-    change = decision.effect.change
-    outcome = destination_of(job.target, transaction).commit(change) if change else Committed({})
+    with_rejects = {verdict.entry_id for verdict in decision.verdicts if verdict.rejected_rows}
+    bad_rows = [file.rejects for file in decision.files if file.id in with_rejects]
+    settlement_of = partial(settlement, job, decision)
+    outcome = changing.change_table(transaction, job.target, decision.effect.change, settlement_of, bad_rows)
     if isinstance(outcome, Committed):
-        return settle(transaction, job, decision, outcome)
-    if isinstance(outcome, TableChanged | TableRefused):
-        return outcome
-    return TableRefused((mode_of(job.source).explain(transaction, job, outcome),))
+        return list(settlement_of(outcome).verdicts)
+    if isinstance(outcome, UnmetCondition):
+        return TableRefused((mode_of(job.source).explain(transaction, job, outcome),))
+    assert not isinstance(outcome, NothingToDo)
+    return outcome
 
 
 def decide(
@@ -73,11 +75,11 @@ def decide(
     resent = {it.id: it.entry for it in files if is_resend(job, it.entry, it.sha256, adjacent_hashes[it.id])}
     verdicts = [*(it for it in early_verdicts if it.entry_id in claimed), *map(resend, resent.values())]
     if not (files := [file for file in files if file.id not in resent]):
-        return Decision(verdicts)
+        return Decision(_with_notes(transaction, job, verdicts))
 
     contract.check(transaction, job.target, job.source)
     judged = mode.judge(transaction, job, files)
-    verdicts += judged
+    verdicts = _with_notes(transaction, job, verdicts + judged)
     if not (accepted := [file for file, it in zip(files, judged, strict=True) if it.state == State.LOADED]):
         return Decision(verdicts, files)
 
@@ -96,38 +98,36 @@ def decide(
     return Decision(verdicts, files, loading, effect, table, retyped)
 
 
-def settle(
-    transaction: Transaction, job: Job, decision: Decision, committed: Committed
-) -> list[Verdict] | TableChanged:
-    target = job.target
-    transitions.replace_with(transaction, decision.effect.successors)
-    if committed.left_empty is not None:
-        targets.set_left_empty(transaction, target, committed.left_empty)
-    if decision.retyped:
-        columns.record_changes(transaction, target, decision.table, decision.retyped, decision.loading[-1].id)
-    # These come after the rows, because loaders that have learned the same things wait here for each other.
+def settlement(job: Job, decision: Decision, committed: Committed) -> Settlement:
+    """What the ledger records, once the table has taken the decision's change."""
+    headers: dict[str, str] = {}
+    learned: list[Learned] = []
     for validated in (file.validated for file in decision.loading):
-        columns.record_headers(transaction, target, validated.changes, validated.signs)
-        if not spellings.remember(transaction, target, job.source, validated.spellings, validated.table):
-            transaction.rollback()
-            return TableChanged()
-    with_rejects = {verdict.entry_id for verdict in decision.verdicts if verdict.rejected_rows}
-    rejects.add(transaction, [file.rejects for file in decision.files if file.id in with_rejects])
+        shown = {name: "" for name, it in validated.changes.items() if it.from_files} | validated.signs
+        headers |= {name: headers.get(name) or signs for name, signs in shown.items()}
+        learned += spellings.learned_from(job.source, validated.spellings, validated.table)
+    return Settlement(
+        [replace(it, removed_rows=committed.removed_rows.get(it.entry_id, 0)) for it in decision.verdicts],
+        job.run_id,
+        job.batch_id,
+        decision.effect.successors,
+        left_empty=committed.left_empty,
+        column_changes=columns.changes_by(decision.loading[-1].id, decision.table, decision.retyped)
+        if decision.retyped
+        else (),
+        headers=headers,
+        spellings=learned,
+    )
 
-    held_ids = [verdict.entry_id for verdict in decision.verdicts if verdict.state == State.HELD]
+
+def _with_notes(transaction: Transaction, job: Job, verdicts: list[Verdict]) -> list[Verdict]:
+    """Say of each held correction that the table still has the rows of its earlier version."""
+    held_ids = [verdict.entry_id for verdict in verdicts if verdict.state == State.HELD]
     with_older_rows = versions.that_would_replace_rows(transaction, job.source, held_ids)
-    verdicts = [
-        replace(
-            verdict,
-            removed_rows=committed.removed_rows.get(verdict.entry_id, 0),
-            message=f"{verdict.message}. Meanwhile {ROWS_STAY}"
-            if verdict.entry_id in with_older_rows
-            else verdict.message,
-        )
-        for verdict in decision.verdicts
+    return [
+        replace(it, message=f"{it.message}. Meanwhile {ROWS_STAY}") if it.entry_id in with_older_rows else it
+        for it in verdicts
     ]
-    transitions.settle(transaction, verdicts, job.run_id, job.batch_id)
-    return verdicts
 
 
 def is_resend(job: Job, entry: Entry, sha256: bytes, adjacent_hashes: Sequence[bytes | None]) -> bool:
@@ -140,9 +140,6 @@ def _lock_and_claim(
 ) -> set[int]:
     mode = mode_of(job.source)
     changes_types = any(file.validated.retyped_columns(file.validated.table) for file in files)
-    lock = (
-        targets.lock_shared if mode.commits_concurrently and not changes_types else targets.lock_exclusively
-    )
-    lock(transaction, job.target)
+    changing.lock_table(transaction, job.target, shared=mode.commits_concurrently and not changes_types)
     own = [*(file.id for file in files), *(verdict.entry_id for verdict in early_verdicts)]
     return locks.claim(transaction, [*own, *mode.other_entries_to_lock(transaction, job.target)], job.digest)

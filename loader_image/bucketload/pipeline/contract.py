@@ -4,15 +4,16 @@ from typing import Any
 
 from bucketload.config import Source
 from bucketload.destinations import destination_of
-from bucketload.destinations.changes import ApplyDeletions, Committed, TableRefused
-from bucketload.errors import ConfigError
+from bucketload.destinations.changes import ApplyDeletions, Committed, TableChanged, TableRefused
+from bucketload.errors import ConfigError, TransientError
 from bucketload.errors.wording import printable
 from bucketload.ledger import targets
 from bucketload.ledger.connection import Transaction
+from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
 from bucketload.modes.merge import merge_rule
-from bucketload.pipeline import tables
+from bucketload.pipeline import changing, tables
 
 # Ledgers of format 1 have these words of a source as the booleans that YAML 1.1 made of them.
 _AS_BOOLEANS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
@@ -27,25 +28,23 @@ def establish(transaction: Transaction, target: Target, source: Source) -> int:
 
     Only `delete_when` can be corrected. Gives how many stored rows that deleted.
     """
-    destination = destination_of(target, transaction)
     # A folder can take the place of its files, but its files would only add to the folder's rows.
     if not source.by_folder and targets.has_loaded_folders(transaction, target, source.path):
         raise _cannot_change(target, "delivery", "folder")
     mode_of(source).check_table(transaction, target, source)
-    destination.check(source)
     if not _differences(transaction, target, source):
         return 0
-    targets.lock_exclusively(transaction, target)
+    changing.lock_table(transaction, target)
     if not targets.has_loaded_rows(transaction, target):
-        destination.reset(new_merge_key=True)
-        removed = 0
-    elif (corrected := _correct_deletions(transaction, target, source)) is not None:
-        removed = corrected
+        destination_of(target, transaction).reset(new_merge_key=True)
+        targets.set_contract(transaction, target, _contract_of(source))
+    elif (removed := _correct_deletions(transaction, target, source)) is not None:
+        return removed
     else:
-        check(transaction, target, source)
-        return 0  # Another planner has just given it this very contract.
-    targets.set_contract(transaction, target, _contract_of(source))
-    return removed
+        check(
+            transaction, target, source
+        )  # It passes if another planner has just given it this very contract.
+    return 0
 
 
 def check(transaction: Transaction, target: Target, source: Source) -> None:
@@ -92,15 +91,17 @@ def _correct_deletions(transaction: Transaction, target: Target, source: Source)
     )
     if not (rule := merge_rule(source, tables.current(transaction, target).columns)):
         return None
-    outcome = destination_of(target, transaction).commit(
-        ApplyDeletions(rule, only_if_none_yet=not only_adds_marks)
+    outcome = changing.change_table(
+        transaction,
+        target,
+        ApplyDeletions(rule, only_if_none_yet=not only_adds_marks),
+        lambda committed: Settlement(left_empty=committed.left_empty, contract=_contract_of(source)),
     )
+    if isinstance(outcome, TableChanged):
+        raise TransientError(f"another writer changed {target.name} meanwhile")
     if isinstance(outcome, TableRefused):
         raise ConfigError(
-            f"the new `delete_when` cannot be applied to the rows of {target.name}, as a constraint or a trigger "
-            "keeps one that it matches. Delete those rows yourself, or change it back"
+            f"the new `delete_when` cannot be applied to the rows of {target.name}, as the table keeps "
+            "one that it matches, as a constraint or a trigger can. Delete those rows yourself, or change it back"
         )
-    if not isinstance(outcome, Committed):
-        return None
-    targets.set_left_empty(transaction, target, bool(outcome.left_empty))
-    return sum(outcome.removed_rows.values())
+    return sum(outcome.removed_rows.values()) if isinstance(outcome, Committed) else None

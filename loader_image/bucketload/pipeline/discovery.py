@@ -12,6 +12,7 @@ from bucketload.ledger import listings
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
+from bucketload.pipeline.changing import when_settled
 from bucketload.storage import keys
 from bucketload.storage.folders import as_folders
 from bucketload.storage.s3 import S3, S3Object
@@ -76,5 +77,5 @@ def _enter(pages: Iterator[list[S3Object]], source: Source, target: Target, ledg
         if source.keeps_versions:
             ledger.run(listings.find_version_ids, target, listed)
         if new := ledger.run(listings.new_versions, target, source, listed, resend_is_new):
-            ledger.run(listings.add, target, source, new, resend_is_new)
+            ledger.run(when_settled(target, listings.add), target, source, new, resend_is_new)
     return None if readable else first

@@ -22,6 +22,7 @@ from bucketload.ledger.verdicts import held
 from bucketload.modes import mode_of
 from bucketload.pipeline import batching, commit
 from bucketload.pipeline.joint_reload import reload_together
+from bucketload.pipeline.maintenance import maintain
 from bucketload.pipeline.sampling import Sampler
 from bucketload.pipeline.worker import LeftPending, Worker
 from bucketload.reporting.summary import Summary, summarise_scope
@@ -50,6 +51,11 @@ def load_pending(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = 
     """Load whatever the batch has not loaded yet. It is safe to call again, or twice at once."""
     threads = LoaderSettings.read().threads
     job = ledger.run(runs.read_job, batch_id)
+    if job.is_maintenance:
+        log.info(
+            "%s, maintenance: %s", job.source.name, "; ".join(maintain(job.source, ledger)) or "nothing to do"
+        )
+        return job.source
     ledger.run(transitions.reopen_in_batch, job.run_id, batch_id, job.digest)
     pending = ledger.run(entries.pending_in_batch, job.run_id, batch_id)
     log.info("%s, %s: %s to load", job.source.name, job.label, plural(len(pending), "file"))
@@ -92,7 +98,9 @@ class _Workers:
             return []
         downloads = Downloads(self._s3, groups)
         with ExitStack() as stack, ThreadPoolExecutor(threads, "load") as pool:
-            others = [stack.enter_context(closing(Ledger(self._ledger.url))) for _ in range(threads - 1)]
+            others = [
+                stack.enter_context(closing(self._ledger.for_another_thread())) for _ in range(threads - 1)
+            ]
             results = pool.map(lambda ledger: self._work(ledger, downloads), [self._ledger, *others])
             return [it for left_pending in results for it in left_pending]
 

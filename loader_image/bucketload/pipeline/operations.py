@@ -8,29 +8,32 @@ from bucketload.config import Source
 from bucketload.errors.causes import DOUBTS
 from bucketload.ledger import (
     picks,
+    targets,
     transitions,
 )
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
 from bucketload.ledger.states import State
+from bucketload.pipeline import changing
 
 Operation = Callable[[Transaction, Source, Pick, str], list[Entry]]
-"""Takes the picked files and who asks, and gives the entries that it has acted on."""
+"""Takes the picked files and who asks, and gives the entries that it has acted on. Run one with `perform`."""
 
 
 def perform(ledger: Ledger, operation: Operation, source: Source, pick: Pick, who: str) -> list[Entry]:
     """Do it exactly once. A commit whose reply is lost is repeated, and a second restore would undo the first."""
     lock = secrets.randbits(63)
-    results: dict[datetime, list[Entry]] = {}
+    attempts: list[datetime] = []
 
     def unless_done(transaction: Transaction) -> list[Entry]:
+        if target := targets.find(transaction, source.full_table):
+            changing.lock_if_remote(transaction, target)
         now = picks.begin_action(transaction, lock)
-        for began, acted_on in results.items():
-            if acted_on and picks.has_action(transaction, acted_on[0], began):
-                return acted_on
-        results[now] = operation(transaction, source, pick, who)
-        return results[now]
+        if done := picks.acted_on(transaction, who, attempts):
+            return done
+        attempts.append(now)
+        return operation(transaction, source, pick, who)
 
     return ledger.run(unless_done)
 
@@ -39,7 +42,7 @@ def retry(transaction: Transaction, source: Source, pick: Pick, who: str) -> lis
     """Leave held files for the next run to try again."""
     picked = picks.find_and_lock(transaction, source, pick, State.HELD)
     transitions.reopen(transaction, [entry.id for entry in picked])
-    picks.record_action(transaction, picked, "retry", who)
+    picks.record_action(transaction, [entry.id for entry in picked], "retry", who)
     return picked
 
 
@@ -49,7 +52,7 @@ def accept(transaction: Transaction, source: Source, pick: Pick, who: str) -> li
         it for it in picks.find_and_lock(transaction, source, pick, State.HELD) if it.held_for in DOUBTS
     ]
     transitions.accept(transaction, [entry.id for entry in picked])
-    picks.record_action(transaction, picked, "accept", who)
+    picks.record_action(transaction, [entry.id for entry in picked], "accept", who)
     return picked
 
 
@@ -57,5 +60,5 @@ def skip(transaction: Transaction, source: Source, pick: Pick, who: str) -> list
     """Give up on this version of held or pending files. A new version still loads."""
     picked = picks.find_and_lock(transaction, source, pick, State.HELD, State.PENDING)
     transitions.skip(transaction, [entry.id for entry in picked], who)
-    picks.record_action(transaction, picked, "skip", who)
+    picks.record_action(transaction, [entry.id for entry in picked], "skip", who)
     return picked

@@ -12,6 +12,7 @@ from bucketload.errors.wording import plural, printable
 from bucketload.formats import unsupported
 from bucketload.formats.registry import is_readable
 from bucketload.ledger import (
+    commits,
     duplicates,
     entries,
     listings,
@@ -26,6 +27,7 @@ from bucketload.ledger.targets import Target
 from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
 from bucketload.modes import mode_of
 from bucketload.pipeline import batching, contract, schema_changes, tables
+from bucketload.pipeline.changing import lock_table, when_settled
 from bucketload.pipeline.discovery import discover, listing
 from bucketload.storage import keys
 from bucketload.storage.s3 import S3
@@ -40,8 +42,9 @@ def plan_run(
     if (planned := ledger.run(runs.planned_batches, source, run_key)) is not None:
         return planned
     ledger.run(check_stores_any_text)
-    target = ledger.run(targets.find_or_add, source.table)
-    ledger.run(tables.check_before_planning, target)
+    target = ledger.run(targets.find_or_add, source.full_table)
+    if not target.destination:
+        ledger.run(tables.check_before_loading, target, source)
     removed_rows = ledger.run(contract.establish, target, source)
     s3 = s3.for_source(source)
     unreadable = discover(source, target, ledger, s3)
@@ -51,6 +54,9 @@ def plan_run(
         ledger.run(entries.due_for_planning, target, source), source, target, ledger, s3
     )
 
+    if target.destination and waiting:  # A run that finds nothing new leaves a remote table alone.
+        ledger.run(tables.check_before_loading, target, source)
+
     slots = min(slots, source.max_active_batches or slots)
     # A column whose stored values do not convert can change only in one commit of all the reloaded files.
     in_one = any(entry.forced for entry in waiting) and ledger.run(
@@ -58,9 +64,13 @@ def plan_run(
     )
     batches = _divide(waiting, source, slots, 1 if in_one else max_batches)
     labelled = {_label(number, len(batches), batch): batch for number, batch in enumerate(batches, start=1)}
+    if target.destination and len(batches) < max_batches and ledger.run(commits.is_maintenance_due, target):
+        labelled["maintenance"] = []
     planned = (
-        ledger.run(runs.add_run, target, source, run_key, labelled, verdicts, removed_rows)
-        if waiting or verdicts or removed_rows
+        ledger.run(
+            when_settled(target, runs.add_run), target, source, run_key, labelled, verdicts, removed_rows
+        )
+        if labelled or verdicts or removed_rows
         else []
     )
     if unreadable:
@@ -77,15 +87,22 @@ def plan_run(
 def update_batch(batch_id: int, source: Source, ledger: Ledger, s3: S3) -> None:
     """Before a batch's task is tried again: give it the source as it is now, in case a person has fixed it."""
     if due := ledger.run(entries.planned_under_other_settings, batch_id, source):
-        target = ledger.run(targets.find_or_add, source.table)
+        target = ledger.run(targets.find_or_add, source.full_table)
+        ledger.run(tables.check_before_loading, target, source)
         ledger.run(contract.establish, target, source)
         _, verdicts = _to_load(due, source, target, ledger, s3.for_source(source))
-        ledger.run(runs.change_settings, batch_id, source, {entry.id for entry in due}, verdicts)
+        ledger.run(
+            when_settled(target, runs.change_settings),
+            batch_id,
+            source,
+            {entry.id for entry in due},
+            verdicts,
+        )
 
 
 def would_load(source: Source, ledger: Ledger, s3: S3) -> set[str]:
     """The URIs that a run would now try to load. It writes nothing."""
-    target = ledger.run(targets.find, source.table)
+    target = ledger.run(targets.find, source.full_table)
     waiting = (
         _split_loadable(ledger.run(entries.due_for_planning, target, source), source)[0] if target else []
     )
@@ -101,8 +118,12 @@ def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
 
     If the original was only corrected, the copy would bring the mistake back.
     """
-    replaced_rows = destination_of(target, transaction).replaced_rows
-    for copy in duplicates.copies_of_replaced_files(transaction, target):
+    copies = duplicates.copies_of_replaced_files(transaction, target)
+    if copies and target.destination:
+        lock_table(transaction, target)
+        copies = duplicates.copies_of_replaced_files(transaction, target)
+    for copy in copies:
+        replaced_rows = destination_of(target, transaction).replaced_rows
         table = tables.current(transaction, target).columns
         compared = [name for name, it in table.items() if it.from_files and it.type]
         if replaced_rows.overlap(copy.original_id, copy.successor_id, compared):

@@ -21,12 +21,12 @@ from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
 from bucketload.ledger.states import State
 from bucketload.ledger.targets import Target
-from bucketload.pipeline import tables
+from bucketload.pipeline import changing, tables
 
 
 def reload(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
     """Leave the picked files for the next run to load, in place of their present rows."""
-    target = targets.find_or_add(transaction, source.table)
+    target = targets.find_or_add(transaction, source.full_table)
     if pick == Pick() and not tables.is_intact(transaction, target):
         _start_over(transaction, target, source)
     locks.lock_objects_of(transaction, picks.find_ids(transaction, source, pick))
@@ -36,7 +36,7 @@ def reload(transaction: Transaction, source: Source, pick: Pick, who: str) -> li
         object_ids = locks.lock_objects_of(transaction, entry_ids)
         transitions.supersede(transaction, object_ids, "a reload took its place")
     transitions.add_reloads(transaction, source, entry_ids)
-    picks.record_action(transaction, picked, "reload", who)
+    picks.record_action(transaction, [entry.id for entry in picked], "reload", who)
     return picked
 
 
@@ -44,6 +44,7 @@ def reload_for_run(
     transaction: Transaction, source: Source, pick: Pick, who: str, run_key: str
 ) -> list[Entry] | None:
     """Reload, unless an earlier try of the run has: then None."""
+    changing.lock_if_remote(transaction, targets.find_or_add(transaction, source.full_table))
     if not runs.claim_reload(transaction, source, run_key):
         return None
     if picked := reload(transaction, source, pick, who):
@@ -75,9 +76,9 @@ def left_out(transaction: Transaction, source: Source, pick: Pick) -> list[Entry
 
 def accept_empty_table(transaction: Transaction, source: Source, _: Pick, who: str) -> list[Entry]:
     """Go on with a table that was emptied or dropped on purpose. Its files stay loaded, with no rows."""
-    target = targets.find_or_add(transaction, source.table)
+    target = targets.find_or_add(transaction, source.full_table)
     lost = _record_loss(transaction, target, f"its rows were removed from the table, as {who} has accepted")
-    picks.record_action(transaction, lost, "accept", who)
+    picks.record_action(transaction, [entry.id for entry in lost], "accept", who)
     return lost
 
 
@@ -104,7 +105,7 @@ def _newest_if_meant(transaction: Transaction, named: Entry, pick: Pick) -> int:
 
 def _record_loss(transaction: Transaction, target: Target, why: str) -> list[Entry]:
     """Make the ledger agree with a table that was dropped or emptied. Gives the entries that had rows."""
-    targets.lock_exclusively(transaction, target)
+    changing.lock_table(transaction, target)
     if tables.is_intact(transaction, target):
         return []
     locks.lock_all_objects(transaction, target)

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from bucketload.config import Source
 from bucketload.destinations import destination_of
-from bucketload.destinations.changes import Restore, TableRefused
+from bucketload.destinations.changes import Restore, TableChanged, TableRefused
 from bucketload.destinations.interface import ReplacedRows
-from bucketload.errors import Refused
+from bucketload.errors import Refused, TransientError
 from bucketload.errors.causes import message_of
 from bucketload.errors.wording import printable
 from bucketload.formats.json.values import paths_under
@@ -17,16 +17,16 @@ from bucketload.ledger import (
     picks,
     rejects,
     targets,
-    transitions,
     versions,
 )
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
+from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.states import State
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
-from bucketload.pipeline import tables
+from bucketload.pipeline import changing, tables
 from bucketload.validate.dropped_fields import has_any_field
 
 
@@ -36,9 +36,9 @@ def restore(transaction: Transaction, source: Source, pick: Pick, who: str) -> l
         raise Refused(
             f"`mode: {source.mode}` keeps no replaced rows. Send the earlier rows in a new file instead"
         )
-    target = targets.find_or_add(transaction, source.table)
+    target = targets.find_or_add(transaction, source.full_table)
+    changing.lock_table(transaction, target)
     destination = destination_of(target, transaction)
-    targets.lock_exclusively(transaction, target)
     tables.check_intact(transaction, target)
     candidates = [entry.id for entry in picks.find_and_lock(transaction, source, pick, State.REPLACED)]
     entry_ids = versions.best_to_restore(transaction, destination.replaced_rows.files_among(candidates))
@@ -48,11 +48,12 @@ def restore(transaction: Transaction, source: Source, pick: Pick, who: str) -> l
     _check_no_row_doubles(transaction, target, source, picked)
     _check_nothing_dropped_returns(destination.replaced_rows, source, entry_ids)
     replaced = versions.to_replace(transaction, source, entry_ids)
-    if isinstance(outcome := destination.commit(Restore(entry_ids, replaced)), TableRefused):
+    settlement = Settlement(successors={it.old_id: it.new_id for it in replaced}, restored=entry_ids, who=who)
+    outcome = changing.change_table(transaction, target, Restore(entry_ids, replaced), lambda _: settlement)
+    if isinstance(outcome, TableRefused):
         raise Refused(f"nothing was restored: {message_of(outcome.causes)}")
-    transitions.replace_with(transaction, {it.old_id: it.new_id for it in replaced})
-    transitions.restore(transaction, entry_ids, who)
-    picks.record_action(transaction, picked, "restore", who)
+    if isinstance(outcome, TableChanged):
+        raise TransientError(f"another writer changed {target.name} meanwhile")
     return picked
 
 

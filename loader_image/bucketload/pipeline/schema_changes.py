@@ -1,8 +1,9 @@
 """Changing a table's columns for a file, so that one which is then held leaves no trace."""
 
 from bucketload.config import Source
-from bucketload.destinations import destination_of
-from bucketload.destinations.changes import Retype, TableChanged
+from bucketload.destinations import capabilities_of
+from bucketload.destinations.changes import ChangeColumns, Committed, Retype, TableChanged, TableRefused
+from bucketload.errors import BadFile
 from bucketload.ledger import (
     columns,
     locks,
@@ -10,12 +11,14 @@ from bucketload.ledger import (
 )
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.runs import Job
+from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.targets import Target
 from bucketload.modes.prepared import Prepared
-from bucketload.pipeline import tables
+from bucketload.pipeline import changing, tables
 from bucketload.schema.date_formats import looks_like_iso
 from bucketload.schema.reading import declared_marks
 from bucketload.schema.table import Table, type_in
+from bucketload.schema.types import NUMERIC
 
 
 def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChanged | None:
@@ -24,7 +27,7 @@ def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChan
     This commits before the file's rows do, so that the table's readers wait only for a moment.
     """
     target = job.target
-    targets.lock_exclusively(transaction, target)
+    changing.lock_table(transaction, target)
     tables.check_intact(transaction, target)
     current = tables.current(transaction, target)
     table = current.columns
@@ -35,18 +38,26 @@ def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChan
     if not current.exists:
         columns.forget_headers(transaction, target)
     new = {name: it for name, it in file.validated.changes.items() if it.type and not type_in(table, name)}
-    destination_of(target, transaction).alter(add={name: it.type for name, it in new.items() if it.type})
-    columns.record_changes(transaction, target, table, new, file.id)
-    return None
+    if current.has_lineage and not new:
+        return None
+    change = ChangeColumns({name: it.type for name, it in new.items() if it.type})
+    settlement = Settlement(column_changes=columns.changes_by(file.id, table, new))
+    outcome = changing.change_table(transaction, target, change, lambda _: settlement)
+    if isinstance(outcome, TableRefused):
+        raise BadFile.of(*outcome.causes)
+    return None if isinstance(outcome, Committed) else TableChanged()
 
 
 def take_back_columns(transaction: Transaction, target: Target, file_id: int) -> None:
-    """Remove the columns that were added for a file which then did not load, unless they have values by now."""
-    destination = destination_of(target, transaction)
-    targets.lock_exclusively(transaction, target)
-    if added := destination.describe().columns.keys() & columns.added_for_unloaded_file(transaction, file_id):
-        destination.alter(add={}, drop_if_empty=added)
-        columns.forget_added(transaction, target, added - destination.describe().columns.keys(), file_id)
+    """Remove the columns that were added for a file which then did not load, unless they are in use by now."""
+    changing.lock_table(transaction, target)
+    if added := columns.added_for_unloaded_file(transaction, file_id):
+        changing.change_table(
+            transaction,
+            target,
+            ChangeColumns(drop_if_empty=added),
+            lambda committed: Settlement(taken_back=dict.fromkeys(committed.dropped_columns, file_id)),
+        )
 
 
 def retypes(transaction: Transaction, job: Job, table: Table, retyped: Table) -> list[Retype]:
@@ -74,9 +85,11 @@ def retypes(transaction: Transaction, job: Job, table: Table, retyped: Table) ->
 
 def asks_for_risky_retype(transaction: Transaction, target: Target, source: Source) -> bool:
     """Whether the source gives a stored column a type that its values may not survive."""
+    keeps_scale = not capabilities_of(source).max_digits
     for name, column in tables.current(transaction, target).columns.items():
         declared, stored = source.declared(name).type, str(column.type)
         gains_a_zone = stored == "timestamp" and column.inferred and source.timezone_of(name)
-        if column.type and (declared not in (stored, "text") if declared else gains_a_zone):
+        is_safe = declared == stored or (declared == "text" and (keeps_scale or column.type != NUMERIC))
+        if column.type and (not is_safe if declared else gains_a_zone):
             return True
     return False

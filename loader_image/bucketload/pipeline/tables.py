@@ -13,6 +13,7 @@ from bucketload.ledger import (
 )
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
+from bucketload.pipeline import changing
 from bucketload.schema.names import FILE_ID
 
 
@@ -28,7 +29,7 @@ def current(transaction: Transaction, target: Target) -> TableDescription:
 
 def for_validation(transaction: Transaction, source: Source) -> TableDescription:
     """With the spellings of the source's files. The ledger may not know the table yet, and need not learn of it."""
-    target = targets.find(transaction, source.table) or Target(0, source.table)
+    target = targets.find(transaction, source.full_table) or Target(0, source.full_table)
     table = current(transaction, target)
     return replace(table, columns=spellings.with_spellings(transaction, target, source, table.columns))
 
@@ -44,12 +45,17 @@ def is_intact(transaction: Transaction, target: Target) -> bool:
     return targets.was_left_empty(transaction, target) and destination.describe().exists
 
 
-def check_before_planning(transaction: Transaction, target: Target) -> None:
-    """Raise ConfigError if the table and the ledger disagree. While they agree, it waits for no loader."""
+def check_before_loading(transaction: Transaction, target: Target, source: Source) -> None:
+    """Raise ConfigError if the table cannot take the source's files, or if it and the ledger disagree."""
+    changing.lock_if_remote(transaction, target)
     if not is_intact(transaction, target):
-        targets.lock_exclusively(transaction, target)
+        changing.lock_table(transaction, target)
         check_intact(transaction, target)
+    check_has_file_ids(transaction, target)
     _check_rows_are_known(transaction, target)
+    destination_of(target, transaction).check(source)
+    if target.destination:
+        changing.check_in_step(transaction, target)
 
 
 def check_intact(transaction: Transaction, target: Target) -> None:
@@ -62,20 +68,31 @@ def check_intact(transaction: Transaction, target: Target) -> None:
         )
 
 
+def check_has_file_ids(transaction: Transaction, target: Target) -> None:
+    if (
+        targets.has_loaded_rows(transaction, target)
+        and FILE_ID not in destination_of(target, transaction).describe().lineage
+    ):
+        raise ConfigError(
+            f"the table {target.name} has lost its column _file_id, so a correction would double its rows. Put it "
+            "back from a backup, or empty it and run `bucketload reload SOURCE.yaml --all`"
+        )
+
+
 def _check_rows_are_known(transaction: Transaction, target: Target) -> None:
     """Refuse a table whose rows the ledger cannot trace, such as a renamed one. Loading would double them."""
     destination = destination_of(target, transaction)
-    if targets.has_loaded_rows(transaction, target):
-        if FILE_ID not in destination.describe().lineage:
-            raise ConfigError(
-                f"the table {target.name} has lost its column _file_id, so a correction would double its rows. Put it "
-                "back from a backup, or empty it and run `bucketload reload SOURCE.yaml --all`"
-            )
+    if targets.has_ever_had_rows(transaction, target):
         return
-    # The ledger is asked last, because another loader may be committing the table's first rows.
+    # The ledger is asked again, because another loader may be committing the table's first rows.
     has_rows = destination.describe().has_lineage and destination.count_rows(at_most=1, loaded_only=True)
     if has_rows and not targets.has_ever_had_rows(transaction, target):
         raise ConfigError(
             f"the table {target.name} has loaded rows that the ledger does not know, so loading could double them. "
             "If it was renamed, give it its old name. Otherwise empty it, or set its _file_id to null to add to it"
+            + (
+                ". If the ledger was restored, run `bucketload reconcile SOURCE.yaml`"
+                if target.destination
+                else ""
+            )
         )

@@ -7,9 +7,10 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from bucketload.destinations import destination_of
+from bucketload.destinations import destination_of, remote_destination
 from bucketload.destinations.changes import TableChanged, TableRefused
 from bucketload.errors import BadFile, BucketloadError, Denied, FileGone, TransientError
+from bucketload.errors.retrying import retry
 from bucketload.errors.wording import plural, printable
 from bucketload.ledger import (
     attempts,
@@ -20,6 +21,7 @@ from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
 from bucketload.ledger.states import State
 from bucketload.ledger.verdicts import Verdict, held, resend
+from bucketload.modes import mode_of
 from bucketload.modes.prepared import Prepared
 from bucketload.pipeline import commit, schema_changes, tables
 from bucketload.pipeline.prepare import prepare
@@ -94,7 +96,7 @@ class Worker:
             waiting = {entry: download for entry, download in waiting.items() if entry.id not in done}
             early_verdicts = [verdict for verdict in early_verdicts if verdict.entry_id not in done]
             if (rereads := 0 if done else rereads + 1) == _MOST_REREADS:
-                raise TransientError(f"the columns of {self._job.target.name} keep changing")
+                raise TransientError(f"others keep changing the table {self._job.target.name}")
         return recorded
 
     def _load_some(
@@ -146,6 +148,7 @@ class Worker:
     def _commit(
         self, files: list[Prepared], early_verdicts: list[Verdict], recorded: list[Verdict]
     ) -> TableChanged | None:
+        self._write_ahead(files)
         outcome = self._ledger.run(commit.commit_files, self._job, files, early_verdicts)
         if isinstance(outcome, TableChanged):
             return outcome
@@ -159,9 +162,15 @@ class Worker:
             changed = self._commit([], [*early_verdicts, held(files[0].entry, *outcome.causes)], recorded)
         loaded = {verdict.entry_id for verdict in recorded if verdict.state == State.LOADED}
         for file in (file for file in files if file.validated.changes and file.id not in loaded):
-            with suppress(BadFile):  # A view has come to use the column.
-                self._ledger.run(schema_changes.take_back_columns, self._job.target, file.id)
+            self._ledger.run(schema_changes.take_back_columns, self._job.target, file.id)
         return changed
+
+    def _write_ahead(self, files: list[Prepared]) -> None:
+        """So that loaders write their rows side by side, and take turns only for the commit itself."""
+        source, staged = self._job.source, [file.staged for file in files if file.rows]
+        if source.destination and staged and mode_of(source).adds_every_row:
+            destination = remote_destination(self._job.target, self._ledger)
+            retry(lambda: destination.write_ahead(staged, source.partitions))
 
 
 def _begin_attempts(

@@ -26,7 +26,7 @@ class Health:
 
 def health_of(sources: Sequence[Source], ledger: Ledger) -> list[Health]:
     healths = []
-    concerns = ledger.run(reports.concerns, [source.table for source in sources])
+    concerns = ledger.run(reports.concerns, [source.full_table for source in sources])
     for source, it in zip(sources, ledger.run(reports.backlogs, sources), strict=True):
         # A source that has never loaded is given its first interval from its first run.
         since = it.last_load or it.first_run
@@ -40,7 +40,7 @@ def health_of(sources: Sequence[Source], ledger: Ledger) -> list[Health]:
                 it.oldest_pending,
                 it.held_files,
                 late,
-                [it.text for it in concerns if (it.table, it.source) == (source.table, source.name)],
+                [it.text for it in concerns if (it.table, it.source) == (source.full_table, source.name)],
             )
         )
     return healths

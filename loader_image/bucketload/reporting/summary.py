@@ -72,7 +72,7 @@ class Summary:
         in log stores.
         """
         counts = [
-            f"{plural(self.loaded_files, 'file')} and {plural(self.rows, 'row')} loaded into {self.source.table}"
+            f"{plural(self.loaded_files, 'file')} and {plural(self.rows, 'row')} loaded into {self.source.full_table}"
         ]
         if self.removed_rows:
             counts.append(f"{plural(self.removed_rows, 'row')} removed or replaced")
@@ -114,8 +114,12 @@ def summarise_scope(source: Source, ledger: Ledger, scope: Scope) -> Summary:
             reports.tallies(transaction, scope),
             reports.files(transaction, scope, State.HELD, _MOST_NAMED),
             reports.files(transaction, scope, State.MISSING, _MOST_NAMED),
-            reports.count_held(transaction, source.table, source.path),
+            reports.count_held(transaction, source.full_table, source.path),
             reports.removed_by_planning(transaction, scope.source, scope.run_key),
-            [it.text for it in reports.concerns(transaction, [source.table]) if it.source == source.name],
+            [
+                it.text
+                for it in reports.concerns(transaction, [source.full_table])
+                if it.source == source.name
+            ],
         )
     )

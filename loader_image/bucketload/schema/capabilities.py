@@ -17,3 +17,8 @@ class Capabilities:
     """The most columns in a table, not counting the lineage columns."""
     stores_nul: bool
     """Whether text and JSON may hold the character U+0000."""
+    max_digits: int | None = None
+    """If a `numeric` column has one scale for all its values, the most digits that they can have.
+
+    Such a column holds neither NaN nor infinity, and does not tell 1.5 from 1.50.
+    """

@@ -70,7 +70,11 @@ def parse(text: pa.Array, reading: Reading, surely_numbers: bool = False) -> pa.
             standard = null_unless(standard, matches(standard, r"0|-?[1-9]\d*"))
         if type.name in INTEGERS:
             return numbers.integers(standard, type, point_zero=reading.declared)
-        return (numbers.floats if type.name in FLOATS else numbers.numerics)(standard, type, reading.rounds)
+        if type.name in FLOATS:
+            return numbers.floats(standard, type, reading.rounds)
+        if reading.max_digits and type.size is None:
+            return numbers.within_digits(standard, reading.max_digits)
+        return numbers.numerics(standard, type, reading.rounds)
     if type.name in TIMES:
         return times.parse(text, reading)
     if type.name == "boolean":
@@ -118,7 +122,12 @@ def _convert_directly(cells: Cells, reading: Reading) -> pa.Array | None:
     if type.name in times.TIME_TYPES:
         return times.from_typed(values, reading)
     if type.name == "numeric":
-        return values if pa.types.is_decimal(values.type) and type.size is None else None
+        is_whole = pa.types.is_decimal(values.type) and type.size is None
+        return (
+            values
+            if is_whole and values.type.precision <= (reading.max_digits or numbers.MAX_DIGITS)
+            else None
+        )
     if type.name == "uuid":
         return values.storage.cast(pa.binary())
     return values.cast(pa.int64()) if type.name == "bigint" else values

@@ -8,8 +8,7 @@ from itertools import chain, count
 
 # One rule serves every destination, so it keeps to the shortest names, and avoids every system column.
 MAX_NAME_BYTES = 63
-FILE_ID, ROW_NUMBER = "_file_id", "_row_number"
-LINEAGE = (FILE_ID, ROW_NUMBER, "_loaded_at")
+LINEAGE = FILE_ID, ROW_NUMBER, LOADED_AT = "_file_id", "_row_number", "_loaded_at"
 RESERVED = frozenset((*LINEAGE, "tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"))
 
 # Signs that tell apart headers such as "Sales" and "Sales %".

@@ -121,6 +121,28 @@ def numerics(numbers: pa.Array, type: ColumnType, rounds: bool) -> pa.Array:
     return null_unless(finite, fits | (length == 0))
 
 
+def within_digits(numbers: pa.Array, most: int) -> pa.Array:
+    """Null the standardised numbers that are not finite, or that have too many digits."""
+    if is_short_and_plain(numbers, most):
+        return numbers
+    finite = null_unless(numbers, pc.invert(matches(numbers, NOT_FINITE)))
+    whole, decimals = digits_needed(finite)
+    return null_unless(finite, whole + decimals <= most)
+
+
+def is_short_and_plain(numbers: pa.Array, most: int) -> bool:
+    """Whether no standardised number has an exponent, is a word such as NaN, or is longer than that."""
+    data, offsets = bytes_and_offsets(numbers)
+    return bool(data.max(initial=0) <= ord("9") and np.diff(offsets).max(initial=0) <= most)
+
+
+def digits_needed(numbers: pa.Array) -> tuple[Numbers, Numbers]:
+    """Return how many digits each finite, standardised number needs before the point, and after it."""
+    digits, exponent = _significant(numbers)
+    length = np.diff(bytes_and_offsets(digits)[1])
+    return np.maximum(length + exponent, 0) * (length > 0), np.maximum(-exponent, 0) * (length > 0)
+
+
 def floats(numbers: pa.Array, type: ColumnType, rounds: bool) -> pa.Array:
     """Parse standardised numbers as floats.
 

@@ -68,6 +68,8 @@ class Reading:
     rounds: bool = False
     allows_nul: bool = False
     """Whether the destination can store the character U+0000."""
+    max_digits: int | None = None
+    """The most digits that the destination can store in a numeric, if it has such a limit."""
     whole_only: bool = False
     """Whether only whole numbers fit. It is set for a merge key, where `1.1` and `1.10` must not become one."""
     doubtful_date: str | None = None

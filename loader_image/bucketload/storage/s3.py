@@ -96,30 +96,11 @@ class S3:
         self._client = retry(connect)
 
     def for_source(self, source: Source) -> "S3":
-        """Return a client that has assumed the source's role, if it has one.
-
-        The role's credentials renew themselves.
-        """
+        """Return a client that has assumed the source's role, if it has one."""
         if not source.role_arn:
             return self
-        with _translate_errors(source.role_arn, reading=False):
-            if not (own := self._session.get_credentials()):
-                raise aws.NoCredentialsError
-            fetcher = AssumeRoleCredentialFetcher(
-                partial(self._session.client, config=CLIENT_CONFIG),
-                own,
-                source.role_arn,
-                {"RoleSessionName": f"bucketload-{source.name}"}
-                | ({"ExternalId": source.external_id} if source.external_id else {}),
-            )
-            credentials = RefreshableCredentials.create_from_metadata(
-                fetcher.fetch_credentials(), fetcher.fetch_credentials, "assume-role"
-            )
-        session = botocore.session.get_session()
-        session._credentials = credentials  # type: ignore[attr-defined]  # botocore has no setter for these.
-        return S3(
-            boto3.Session(botocore_session=session, region_name=self._session.region_name), self._endpoint_url
-        )
+        session = assume_role(self._session, source.role_arn, f"bucketload-{source.name}", source.external_id)
+        return S3(session, self._endpoint_url)
 
     def pages(self, folder: str) -> Iterator[list[S3Object]]:
         """List every object whose URI starts with `folder`, a page at a time."""
@@ -175,6 +156,34 @@ class S3:
             return digest.digest()
 
         return retry(attempt)
+
+
+def assume_role(
+    own: boto3.Session, role_arn: str, name: str, external_id: str | None = None
+) -> boto3.Session:
+    """Return a session whose credentials are the role's, and renew themselves."""
+    with _translate_errors(role_arn, reading=False):
+        if not (own_credentials := own.get_credentials()):
+            raise aws.NoCredentialsError
+        fetcher = AssumeRoleCredentialFetcher(
+            partial(own.client, config=CLIENT_CONFIG),
+            own_credentials,
+            role_arn,
+            {"RoleSessionName": name} | ({"ExternalId": external_id} if external_id else {}),
+        )
+        credentials = RefreshableCredentials.create_from_metadata(
+            fetcher.fetch_credentials(), fetcher.fetch_credentials, "assume-role"
+        )
+    session = botocore.session.get_session()
+    session._credentials = credentials  # type: ignore[attr-defined]  # botocore has no setter for these.
+    return boto3.Session(botocore_session=session, region_name=own.region_name)
+
+
+def may_pass(error: aws.ClientError) -> bool:
+    """Whether the same request to AWS may well succeed later."""
+    code = error.response.get("Error", {}).get("Code", "")
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    return status >= 500 or status == 429 or code in _TRANSIENT_CODES or bool(_THROTTLED.search(code))
 
 
 def _parse_time(value: Any) -> datetime:
@@ -234,7 +243,7 @@ def _error_for_response(error: aws.ClientError, uri: str, reading: bool) -> Buck
     code = error.response.get("Error", {}).get("Code", "")
     reason = f"{code}: {error.response.get('Error', {}).get('Message', '')}"
     status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-    if status >= 500 or status == 429 or code in _TRANSIENT_CODES or _THROTTLED.search(code):
+    if may_pass(error):
         return TransientError(f"S3 could not serve {uri} just now ({reason})")
     if error.operation_name.startswith("AssumeRole"):
         return ConfigError(f"a role could not be assumed ({reason}). Check `role_arn` and its trust policy")

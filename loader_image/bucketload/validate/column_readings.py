@@ -31,7 +31,7 @@ class ColumnReadings:
 
     def __init__(self, rules: Rules) -> None:
         self._source, self._table, self._sample = rules.source, rules.table, rules.sample
-        self._allows_nul = rules.capabilities.stores_nul
+        self._capabilities = rules.capabilities
         self._known = dict(self._from_table_and_source())
         self._guessed: set[str] = set()
         self._is_surveyed = False
@@ -89,7 +89,8 @@ class ColumnReadings:
             reading,
             spelling=reading.spelling.overruled_by(chunk.marks) if is_number else reading.spelling,
             rounds=self._source.declared(name).round,
-            allows_nul=self._allows_nul,
+            allows_nul=self._capabilities.stores_nul,
+            max_digits=self._capabilities.max_digits,
             whole_only=is_key and is_number and cells.is_text and not reading.declared,
         )
 

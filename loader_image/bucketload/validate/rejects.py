@@ -1,6 +1,7 @@
 """Bad rows: what is kept of them, and what a person is told."""
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -11,7 +12,9 @@ from bucketload.errors.wording import plural, quote
 from bucketload.formats.chunk import Chunk, Fault
 from bucketload.schema.capabilities import Capabilities
 from bucketload.schema.cells import Cells
+from bucketload.schema.numbers import NOT_FINITE
 from bucketload.schema.reading import Reading
+from bucketload.schema.types import NUMERIC
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,18 @@ def misfit_fault(name: str, value: str, reading: Reading, capabilities: Capabili
         written = f" written as {reading.format}" if reading.format else ""
         zone = f" in {reading.timezone}" if reading.timezone and type.name == "timestamptz" else ""
         key = ", as a whole number, which an inferred `merge_key` must be" if reading.whole_only else ""
-        reason = f"does not fit {type}{written}{zone}{key}"
+        has_limit = capabilities.max_digits and type == NUMERIC
+        limit = (
+            f", which in {capabilities.title} is finite, with up to {capabilities.max_digits} digits"
+            if has_limit and _is_number(value)
+            else ""
+        )
+        reason = f"does not fit {type}{written}{zone}{key}{limit}"
     return Fault(f"{quote(value)} {reason}", Kind.VALUE, column=name)
+
+
+def _is_number(value: str) -> bool:
+    return bool(re.fullmatch(rf"[-+]?\d*\.?\d+([eE][-+]?\d+)?|{NOT_FINITE}", value.strip()))
 
 
 def is_too_many(rejected: int, rows: int | None, source: Source) -> bool:

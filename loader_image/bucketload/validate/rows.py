@@ -228,7 +228,9 @@ class _Pass:
         if fault.suggestions or name not in cells or name not in self._readings.by_name:
             return fault
         if fault.kind == Kind.NOT_FINITE:
-            types = ("numeric", "double precision")
+            types = (
+                ("double precision",) if self._capabilities.max_digits else ("numeric", "double precision")
+            )
             return fault._replace(
                 suggestions=tuple(suggest_for_column(name, "to store it", type=it) for it in types)
             )

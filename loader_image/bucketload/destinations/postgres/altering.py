@@ -1,11 +1,12 @@
 """Adding and dropping columns, without keeping the table's readers waiting."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psycopg
 from psycopg import errors, sql
 
+from bucketload.destinations.changes import ChangeColumns, Committed, TableRefused
 from bucketload.destinations.postgres import tables
 from bucketload.destinations.postgres.tables import identifier
 from bucketload.errors import BadFile
@@ -13,26 +14,37 @@ from bucketload.errors.causes import Kind
 from bucketload.ledger.connection import Transaction, is_transient
 from bucketload.ledger.migrate import ensure_schema
 from bucketload.ledger.targets import Target
-from bucketload.schema.types import ColumnType
 
 
 def change_columns(
-    transaction: Transaction, target: Target, add: Mapping[str, ColumnType], drop_if_empty: Collection[str]
-) -> None:
+    transaction: Transaction, target: Target, change: ChangeColumns
+) -> Committed | TableRefused:
+    transaction.execute("savepoint unchanged")
     table = tables.describe(transaction, target)
-    if not table.has_lineage:  # If this is refused, no file can load, so it is not put down to one.
+    if (
+        not table.has_lineage and not change.drop_if_empty
+    ):  # If this is refused, no file can load, so it is not put down to one.
         with _waiting_briefly(transaction):
             _add_lineage(transaction, target, table.exists)
     clauses = [
         sql.SQL("add {} {}").format(sql.Identifier(name), sql.SQL(str(type)))
-        for name, type in add.items()
+        for name, type in change.add.items()
         if name not in table.columns
     ]
-    for column in (sql.Identifier(name) for name in drop_if_empty if name in table.columns):
-        in_use = sql.SQL("select from {} where {} is not null limit 1").format(identifier(target), column)
-        if not transaction.execute(in_use).rowcount:
-            clauses.append(sql.SQL("drop column {}").format(column))
-    alter_table(transaction, target, clauses)
+    in_use = sql.SQL("select from {} where {} is not null limit 1")
+    empty = [
+        name
+        for name in change.drop_if_empty
+        if name in table.columns
+        and not transaction.execute(in_use.format(identifier(target), sql.Identifier(name))).rowcount
+    ]
+    clauses += [sql.SQL("drop column {}").format(sql.Identifier(name)) for name in empty]
+    try:
+        alter_table(transaction, target, clauses)
+    except BadFile as error:
+        transaction.execute("rollback to unchanged")
+        return TableRefused(error.causes)
+    return Committed(dropped_columns=empty)
 
 
 def alter_table(transaction: Transaction, target: Target, clauses: list[sql.Composed]) -> None:

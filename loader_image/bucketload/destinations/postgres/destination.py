@@ -1,6 +1,5 @@
-"""The members of `Destination`, each handed to the module that has its SQL."""
+"""The members of `LocalDestination`, each handed to the module that has its SQL."""
 
-from collections.abc import Collection, Mapping
 from typing import assert_never
 
 from bucketload.config import Source
@@ -8,6 +7,7 @@ from bucketload.destinations.changes import (
     Append,
     ApplyDeletions,
     Change,
+    ChangeColumns,
     Committed,
     Load,
     Merge,
@@ -33,7 +33,6 @@ from bucketload.destinations.postgres.refusals import as_bad_file
 from bucketload.errors import BadFile
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.targets import Target
-from bucketload.schema.types import ColumnType
 
 
 class Postgres:
@@ -58,9 +57,6 @@ class Postgres:
 
         return CopySink(file)
 
-    def alter(self, add: Mapping[str, ColumnType], drop_if_empty: Collection[str] = ()) -> None:
-        self._database.run(altering.change_columns, self._target, add, drop_if_empty)
-
     def commit(self, change: Change) -> Outcome:
         return self._database.run(_all_or_nothing, self._target, change)
 
@@ -71,6 +67,8 @@ class Postgres:
 
 
 def _all_or_nothing(transaction: Transaction, target: Target, change: Change) -> Outcome:
+    if isinstance(change, ChangeColumns):
+        return altering.change_columns(transaction, target, change)
     if isinstance(change, Load) and not tables.lock_and_check_types(transaction, target, change):
         return TableChanged()
     transaction.execute("savepoint unchanged")
@@ -87,7 +85,7 @@ def _all_or_nothing(transaction: Transaction, target: Target, change: Change) ->
     return outcome
 
 
-def _apply(transaction: Transaction, target: Target, change: Change) -> Outcome:
+def _apply(transaction: Transaction, target: Target, change: Load | Restore | ApplyDeletions) -> Outcome:
     match change:
         case Append():
             return appending.append(transaction, target, change)

@@ -1,0 +1,96 @@
+"""Making a `Merge`. Only the data files with a row that has lost its key are written again."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bucketload.destinations.changes import Committed, Merge, Outranked
+from bucketload.destinations.iceberg import columns, removing
+from bucketload.destinations.iceberg.contest import Contest
+from bucketload.destinations.iceberg.deleted_keys import DeletedKeys, is_deletion
+from bucketload.destinations.iceberg.draft import Draft
+from bucketload.destinations.iceberg.partitions import set_partitioning
+from bucketload.destinations.iceberg.reading import StoredFile
+from bucketload.destinations.iceberg.side_files import SideFile, SideFiles
+from bucketload.destinations.iceberg.staging import staged_rows
+from bucketload.destinations.iceberg.values import one_per_row
+from bucketload.destinations.iceberg.writing import Writer
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
+from bucketload.schema.names import FILE_ID, LINEAGE
+
+
+def merge(
+    draft: Draft, side: SideFiles, change: Merge, in_order: Callable[[list[int]], list[int]]
+) -> Committed | Outranked:
+    read_again = {it.old_id: it.new_id for it in change.read_again if change.retypes}
+    removed = _take_back(draft, read_again)
+    columns.fit_columns(draft, change.files, change.retypes)
+    set_partitioning(draft, change.partitions)
+    _check_can_order(draft, change)
+
+    deleted = DeletedKeys(draft, side, change.rule, forgotten=list(read_again))
+    if isinstance(result := Contest(draft, deleted, change, in_order).decide(), Outranked):
+        return result
+    losers = {place: np.concatenate(positions) for place, positions in result.losers.items()}
+
+    with Writer(draft) as writer:
+        beaten = removing.take_out(
+            draft, {it: losers[it] for it in losers if isinstance(it, StoredFile)}, writer
+        )
+        with_peoples_values = _keep_peoples_columns(draft, change, beaten)
+
+        def deletions() -> Iterator[pa.RecordBatch]:
+            """It writes the other winners on the way."""
+            incoming = staged_rows(change.files, list(draft.columns.values()))
+            for rows, wins in removing.with_masks(incoming, np.flatnonzero(result.wins)):
+                deletes = is_deletion(rows, change.rule)
+                writer.write(with_peoples_values(rows.filter(wins & ~deletes)))
+                yield rows.filter(wins & deletes)
+
+        deleted.change({it: losers[it] for it in losers if isinstance(it, SideFile)}, deletions())
+    return Committed(removed + result.displaced, left_empty=not draft.count_rows(at_most=1))
+
+
+def _take_back(draft: Draft, successors: dict[int, int]) -> Counter[int]:
+    """Remove the rows of files that are being read again under another type, which need then not convert."""
+    removed: Counter[int] = Counter()
+    with Writer(draft) as writer:
+        for rows in removing.take_out(draft, removing.pick_by_file_id(draft, successors), writer):
+            removed.update(map(successors.__getitem__, rows[FILE_ID].to_pylist()))
+    return removed
+
+
+def _keep_peoples_columns(
+    draft: Draft, change: Merge, beaten: Iterator[pa.RecordBatch]
+) -> Callable[[pa.RecordBatch], pa.RecordBatch]:
+    """Gives what fills a winner's columns that no file has, from the row that it has beaten."""
+    from_files = {*change.file_columns, *LINEAGE, *(name for file in change.files for name in file.columns)}
+    peoples = [name for name in draft.columns if name not in from_files]
+
+    def keys_of(rows: pa.RecordBatch) -> pa.Array:
+        return one_per_row([rows[name] for name in change.rule.keys])
+
+    kept = [(keys_of(rows), rows.select(peoples)) for rows in beaten if peoples]
+    if not kept:
+        return lambda winners: winners
+    keys, values = pa.concat_arrays([it for it, _ in kept]), pa.concat_batches([it for _, it in kept])
+
+    def filled(winners: pa.RecordBatch) -> pa.RecordBatch:
+        own = values.take(pc.index_in(keys_of(winners), keys))
+        arrays = [(own if name in peoples else winners)[name] for name in winners.schema.names]
+        return pa.record_batch(arrays, schema=winners.schema)
+
+    return filled
+
+
+def _check_can_order(draft: Draft, change: Merge) -> None:
+    for name in change.rule.order_by:
+        if (type := draft.columns[name].type) and type.name in ("interval", "json", "jsonb"):
+            problem = (
+                f"the `order_by` column {name} is {type}, which Iceberg has as text, where 9 comes after 10"
+            )
+            raise BadFile(Kind.MERGE_RULE, problem, remedy="Order by a number or a time", column=name)

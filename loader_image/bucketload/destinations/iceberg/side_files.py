@@ -1,0 +1,131 @@
+"""Parquet files that belong to a table but are not in it: replaced rows, and the keys that merges have deleted.
+
+They lie outside the table's folder, where another tool's clean-up would take them for rubbish. The ledger lists them.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import pyarrow as pa
+
+from bucketload.config.destinations import IcebergSettings
+from bucketload.destinations.iceberg.parquet import NewParquetFile
+from bucketload.destinations.iceberg.reading import batches_of, open_parquet
+from bucketload.destinations.iceberg.s3_files import S3Files
+from bucketload.destinations.iceberg.types import Column
+from bucketload.destinations.iceberg.version import Version
+from bucketload.errors import BadFile, ConfigError
+from bucketload.errors.causes import Kind
+from bucketload.ledger.connection import Ledger, Transaction
+from bucketload.ledger.targets import Target
+from bucketload.schema.names import FILE_ID
+from bucketload.schema.types import ColumnType
+
+_TYPES = b"bucketload.types"
+_SET_SIDE_PATH = "Set the destination's `side_path` to an S3 folder that loaders may write to, then retry it"
+
+
+class SideFile(NamedTuple):
+    location: str
+    file_id: int | None
+    """Whose replaced rows it has, perhaps among others'. None if it has deleted keys."""
+    rows: int
+
+
+class SideFiles:
+    """Those of one table. `added` and `removed` wait for the commit to land, when `record` takes them."""
+
+    def __init__(
+        self, ledger: Ledger | Transaction, target: Target, settings: IcebergSettings, version: Version
+    ) -> None:
+        self._ledger, self._target, self._settings, self._version = ledger, target, settings, version
+        self.s3 = S3Files(settings.catalog) if settings.side_path else version.s3
+        self.added: list[SideFile] = []
+        self.removed: list[SideFile] = []
+
+    def folder(self) -> str | None:
+        """None if the table has a bucket to itself. It is named by its target's birth, which no other ledger shares."""
+        parent = self._version.metadata.location.rstrip("/").rpartition("/")[0]
+        root = self._settings.side_path or (f"{parent}/_bucketload" if parent.count("/") > 1 else None)
+        query = "select to_char(first_run_at, 'YYYYMMDD-HH24MISS-US') from bucketload.targets where id = %s"
+        (born,) = self._ledger.run(lambda it: it.execute(query, [self._target.id]).fetchall()[0])
+        return root and f"{root.rstrip('/')}/{self._target.name}-{born}"
+
+    def all(self) -> list[SideFile]:
+        return self._ledger.run(_select, self._target, "true")
+
+    def of_replaced_rows(self, file_ids: Collection[int]) -> list[SideFile]:
+        return self._ledger.run(of_replaced_rows, self._target, file_ids)
+
+    def of_deleted_keys(self) -> list[SideFile]:
+        return self._ledger.run(_select, self._target, "file_id is null")
+
+    def read(self, location: str) -> Iterator[tuple[pa.RecordBatch, dict[str, ColumnType | None]]]:
+        """Its rows as they were stored, with the types that the table had then. Raises BadFile if it is gone."""
+        if (size := self.s3.size(location)) is None:
+            problem = f"it needs {location}, which bucketload wrote and which is no longer in S3"
+            raise BadFile(
+                Kind.TABLE, problem, remedy="Put that back, or run `bucketload reconcile SOURCE.yaml`"
+            )
+        parquet = open_parquet(self.s3, location, size)
+        types = {
+            name: type and ColumnType.parse(type)
+            for name, type in json.loads(parquet.metadata.metadata[_TYPES]).items()
+        }
+        return ((rows, types) for rows in batches_of(parquet))
+
+    def write(
+        self, batches: Iterable[pa.RecordBatch], columns: Sequence[Column], subfolder: str
+    ) -> dict[str, Counter[int]]:
+        """Gives each new file's location, and how many rows it has by `_file_id`."""
+        types = json.dumps({it.name: it.type and str(it.type) for it in columns})
+        schema = pa.schema([it.arrow for it in columns], {_TYPES: types})
+        written: dict[str, Counter[int]] = {}
+        file, counts = None, Counter[int]()
+        for rows in filter(len, batches):
+            file = file or NewParquetFile(schema)
+            file.write(rows)
+            counts.update({it["values"]: it["counts"] for it in rows[FILE_ID].value_counts().to_pylist()})
+            if file.is_full:
+                written[self._upload(file, subfolder)] = counts
+                file, counts = None, Counter()
+        return written | ({self._upload(file, subfolder): counts} if file else {})
+
+    def _upload(self, file: NewParquetFile, subfolder: str) -> str:
+        problem = "it replaces or deletes rows, which must be kept outside the table's folder"
+        if not (folder := self.folder()):
+            raise BadFile(Kind.TABLE, problem, remedy=_SET_SIDE_PATH)
+        try:
+            return file.upload(self.s3, f"{folder}/{subfolder}/{uuid4()}.parquet").location
+        except ConfigError as error:  # Files that replace nothing can still load.
+            raise BadFile(Kind.TABLE, f"{problem}, but {error}", remedy=_SET_SIDE_PATH) from error
+
+
+def of_replaced_rows(transaction: Transaction, target: Target, file_ids: Collection[int]) -> list[SideFile]:
+    return _select(transaction, target, "file_id = any(%s::bigint[])", list(file_ids))
+
+
+def forget_deleted_keys(transaction: Transaction, target: Target) -> None:
+    record(transaction, target, [], _select(transaction, target, "file_id is null"))
+
+
+def record(transaction: Transaction, target: Target, added: Sequence[Any], removed: Sequence[Any]) -> None:
+    """A file that the ledger no longer lists is deleted by a later sweep."""
+    remove = """
+        delete from bucketload.side_files
+        where target_id = %s and location = %s and (file_id = %s or file_id is null) and rows = %s
+    """
+    add = "insert into bucketload.side_files (target_id, location, file_id, rows) values (%s, %s, %s, %s)"
+    for statement, files in ((remove, removed), (add, added)):
+        if files:
+            transaction.cursor().executemany(statement, [(target.id, *file) for file in files])
+
+
+def _select(transaction: Transaction, target: Target, condition: str, *values: object) -> list[SideFile]:
+    query = f"""
+        select location, file_id, rows from bucketload.side_files where target_id = %s and {condition} order by id
+    """
+    return list(map(SideFile._make, transaction.execute(query, [target.id, *values])))

@@ -1,0 +1,98 @@
+"""Going on from a remote table as it is, after it or the ledger has been set back in time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bucketload.config import Source
+from bucketload.destinations import remote_destination
+from bucketload.destinations.changes import Committed, Disown, TableRefused
+from bucketload.errors import Refused, TransientError
+from bucketload.errors.causes import message_of
+from bucketload.errors.wording import plural
+from bucketload.ledger import commits, entries, locks, picks, targets, transitions, versions
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.settlements import Settlement
+from bucketload.ledger.targets import Target
+from bucketload.modes import mode_of
+from bucketload.pipeline import changing, tables
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Between a table and the ledger."""
+
+    target: Target
+    strays: Mapping[int, int]
+    """By `_file_id`, the rows that the ledger does not count as loaded."""
+    sets_strays_aside: bool
+    """Where a key or a new dump does not displace them, their files would double them by loading again."""
+    to_reload: list[Entry]
+    absent: list[int]
+    """Those of the files to reload that have no row in the table, although they should."""
+    rows_of_no_file: int
+
+    def lines(self) -> list[str]:
+        fate = "will be set aside" if self.sets_strays_aside else "will stay, without a _file_id"
+        lines = [
+            f"{plural(sum(self.strays.values()), 'row')} that the ledger does not count as loaded {fate}",
+            f"{plural(len(self.to_reload), 'file')} will be loaded again, as far as S3 still has them",
+        ]
+        if self.rows_of_no_file:
+            lines.append(f"{plural(self.rows_of_no_file, 'row')} without a _file_id will be left alone")
+        return lines
+
+
+def compare(transaction: Transaction, source: Source) -> Differences:
+    if not source.destination:
+        raise Refused(f"{source.table} is in the ledger's own database, so the two cannot be out of step")
+    target = targets.find_or_add(transaction, source.full_table)
+    changing.lock_table(transaction, target)
+    destination = remote_destination(target, transaction)
+    if not destination.describe().exists:
+        raise Refused(
+            f"there is no table {target.name}. To load it anew, run `bucketload reload SOURCE.yaml --all`"
+        )
+    tables.check_has_file_ids(transaction, target)
+    counts = destination.rows_by_file()
+    present = {file_id: rows for file_id, rows in counts.items() if file_id is not None}
+    loaded = entries.with_rows(transaction, target)
+    if stay_together := mode_of(
+        source
+    ).keeps_replaced_rows:  # A file's rows are all in the table, or none are.
+        known = {entry.id for entry in loaded}
+        to_reload = [entry for entry in loaded if not 0 < present.get(entry.id, 0) <= entry.rows]
+    else:
+        known = {entry.id for entry in entries.that_had_rows(transaction, target, present)}
+        is_ahead = destination.marker().number > commits.head(transaction, target).number
+        to_reload = [] if is_ahead and not destination.rolled_back_from() else loaded
+    return Differences(
+        target,
+        {file_id: rows for file_id, rows in present.items() if file_id not in known},
+        stay_together,
+        to_reload,
+        [entry.id for entry in to_reload if stay_together and entry.id not in present],
+        counts.get(None, 0),
+    )
+
+
+def reconcile(transaction: Transaction, source: Source, who: str) -> str:
+    """It is safe to repeat. Gives what the destination has to say, such as where it has set rows aside."""
+    found = compare(transaction, source)
+    target = found.target
+    locks.lock_all_objects(transaction, target)
+    transitions.mark_rows_lost(
+        transaction, found.absent, f"its rows were not in the table when {who} reconciled it"
+    )
+    reloads = versions.to_read_again(transaction, [entry.id for entry in found.to_reload])
+    transitions.add_reloads(transaction, source, reloads)
+    picks.record_action(transaction, reloads, "reload", who)
+
+    is_empty = not remote_destination(target, transaction).count_rows(at_most=1)
+    change = Disown(found.strays, found.sets_strays_aside)
+    outcome = changing.change_table(transaction, target, change, lambda _: Settlement(left_empty=is_empty))
+    if isinstance(outcome, TableRefused):
+        raise Refused(f"nothing was reconciled: {message_of(outcome.causes)}")
+    if not isinstance(outcome, Committed):
+        raise TransientError(f"another writer changed {target.name} meanwhile")
+    return outcome.report
