@@ -53,12 +53,16 @@ EVERYTHING = {
         0.12,
         {Fault.SLOW_DOWN: 6, Fault.CUT_SHORT: 8, Fault.STALL: 2, Fault.KILL: 1, Fault.FREEZE: 2},
     ),
+}
+# A load into a lake takes many more steps. At the same odds, its faults would be spent before it got there.
+FOR_A_LAKE = {
+    **{moment: (chance / 4, weights) for moment, (chance, weights) in EVERYTHING.items()},
     Step.LAKE_READ: (
         0.03,
         {Fault.SLOW_DOWN: 3, Fault.CUT: 3, Fault.KILL: 2, Fault.FREEZE: 2, Fault.MEDDLE: 2},
     ),
-    Step.LAKE_WRITE: (0.08, _AROUND_A_WRITE | {Fault.SLOW_DOWN: 3}),
-    Step.CATALOG_READ: (0.02, {Fault.CUT: 4, Fault.KILL: 2, Fault.FREEZE: 2}),
+    Step.LAKE_WRITE: (0.05, _AROUND_A_WRITE | {Fault.SLOW_DOWN: 3}),
+    Step.CATALOG_READ: (0.008, {Fault.CUT: 4, Fault.KILL: 2, Fault.FREEZE: 2}),
     Step.CATALOG_COMMIT: (0.6, _AROUND_A_WRITE),
 }
 

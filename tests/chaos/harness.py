@@ -28,9 +28,7 @@ class Source:
 class Harness:
     """It has a ledger of its own on that `postgres`, and its tables in a new `destination_class`."""
 
-    def __init__(
-        self, postgres, s3, destination_class, folder, seed, senders, odds=faults.EVERYTHING, patches=()
-    ):
+    def __init__(self, postgres, s3, destination_class, folder, seed, senders, odds=None, patches=()):
         self.postgres, self.s3, self.seed, self.odds = postgres, s3, seed, odds
         self._folder, self._patches = folder, patches
         self._name = f"chaos{uuid.uuid4().hex[:8]}"
@@ -43,6 +41,7 @@ class Harness:
     def __enter__(self):
         with ExitStack() as cleanup:
             cleanup.enter_context(self.destination)
+            self.odds = self.odds or (faults.FOR_A_LAKE if self.destination.settings else faults.EVERYTHING)
             self.sources = [self._add_source(sender) for sender in self._senders]
             self._cleanup = cleanup.pop_all()
         return self

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import yaml
@@ -43,6 +44,7 @@ def in_environment(name: str) -> str | None:
     return os.environ.get(variable_of(name))
 
 
+@lru_cache(maxsize=16)
 def parse_settings(name: str, text: str | None) -> IcebergSettings:
     example = 'such as {"type": "iceberg", "catalog": {"type": "glue"}}'
     if not text:

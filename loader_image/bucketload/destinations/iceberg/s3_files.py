@@ -70,10 +70,8 @@ class S3Files(FileIO):
 
     def upload(self, location: str, file: IO[bytes]) -> None:
         def put(client: "S3Client", where: Any) -> None:
-            size = file.seek(0, io.SEEK_END)
             file.seek(0)
-            # Before it sends a file, but not plain bytes, boto3 waits for S3 to say that it may.
-            client.put_object(**where, Body=file if size > _READ_BYTES else file.read())
+            client.put_object(**where, Body=file)
 
         self._request(location, put)
 
@@ -125,7 +123,18 @@ def _connect(*settings: str | None) -> "S3Client":
     if role:
         session = s3.assume_role(session, role, "bucketload")
     addressing = Config(s3={"addressing_style": "virtual"}) if virtual == "true" else Config()
-    return session.client("s3", endpoint_url=endpoint, config=s3.CLIENT_CONFIG.merge(addressing))
+    client = session.client("s3", endpoint_url=endpoint, config=s3.CLIENT_CONFIG.merge(addressing))
+    client.meta.events.register("before-send.s3.PutObject", _send_at_once_if_small)
+    return client
+
+
+def _send_at_once_if_small(request: Any, **_: object) -> None:
+    """boto3 first asks S3 whether it may send a file, which would double the time of a commit's small writes."""
+    if (
+        int(request.headers.get("X-Amz-Decoded-Content-Length") or request.headers["Content-Length"])
+        < _READ_BYTES
+    ):
+        request.headers.pop("Expect", None)
 
 
 def _split(location: str) -> tuple[str, str]:
