@@ -13,7 +13,7 @@ WORKDIR /usr/src/bucketload
 COPY pyproject.toml uv.lock ./
 RUN pip install --quiet --no-cache-dir --target /tmp/uv uv==0.14.0 \
     && UV_PROJECT_ENVIRONMENT=/opt/venv /tmp/uv/bin/uv sync --quiet --frozen --no-cache --no-managed-python \
-        --compile-bytecode --no-install-project --no-default-groups --extra airflow --group airflow-image \
+        --compile-bytecode --no-install-project --no-default-groups --all-extras --group airflow-image \
     && rm -r /tmp/uv
 
 COPY . .

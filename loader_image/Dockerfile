@@ -12,14 +12,14 @@ WORKDIR /usr/src/bucketload
 COPY pyproject.toml uv.lock ./
 RUN pip install --quiet --no-cache-dir --target /tmp/uv uv==0.14.0 \
     && UV_PROJECT_ENVIRONMENT=/opt/venv /tmp/uv/bin/uv sync --quiet --frozen --no-cache --no-managed-python \
-        --compile-bytecode --no-install-project --no-default-groups \
+        --compile-bytecode --no-install-project --no-default-groups --extra iceberg \
     && rm -r /tmp/uv \
-    # What the loader never opens: Arrow Flight, C++ headers, test suites, and AWS services other than S3 and login.
+    # What the loader never opens: Arrow Flight, C++ headers, test suites, and AWS services but S3, Glue and login.
     && cd /opt/venv/lib/python3*/site-packages \
     && rm -r pyarrow/*flight* pyarrow/include pyarrow/src \
     && find pyarrow numpy -type d -name tests -prune -exec rm -r {} + \
     && find botocore/data -mindepth 1 -maxdepth 1 -type d ! -name s3 ! -name sts ! -name 'sso*' ! -name signin \
-        -exec rm -r {} +
+        ! -name glue -exec rm -r {} +
 
 COPY . .
 RUN pip --python /opt/venv/bin/python install --quiet --no-cache-dir --no-deps .

@@ -1,7 +1,10 @@
-"""`make demo`: drop sample files in a stand-in S3, and watch a real Airflow load them into PostgreSQL."""
+"""`make demo`: drop sample files in a stand-in S3, and watch a real Airflow load them into PostgreSQL and Iceberg."""
 
+import json
+import os
 import shutil
 import signal
+import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +27,13 @@ from sandbox.s3 import MotoServer
 
 BUCKET = "landing"
 OWN_SOURCE = f'path: s3://{BUCKET}/mine/\nschedule: "* * * * *"\n'
+LAKE_SOURCE = f"""\
+# The same events again, into an Iceberg table.
+path: s3://{BUCKET}/events/
+destination: lake
+table: raw.events
+partition_by: [day(occurred_at)]
+"""
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 console = Console(highlight=False, markup=False, soft_wrap=True, width=None if sys.stdout.isatty() else 110)
@@ -36,13 +46,16 @@ class Demo:
         self.delivered: dict[str, samples.Sample] = {}
         self.mistyped = samples.mistyped_orders()
         self.sources = shutil.copytree(DAGS / "sources", folder / "sources")
+        (self.sources / "events_in_iceberg.yaml").write_text(LAKE_SOURCE)
 
         self.say("Starting PostgreSQL and a stand-in for S3")
         postgres = servers.enter_context(Postgres(folder / "postgres"))
         self.warehouse_url = postgres.create_database("warehouse")
         self.moto = servers.enter_context(MotoServer())
         self.s3 = self.moto.client()
-        self.s3.create_bucket(Bucket=BUCKET)
+        for bucket in (BUCKET, "lake"):
+            self.s3.create_bucket(Bucket=bucket)
+        catalog = {"type": "sql", "uri": postgres.create_database("catalog"), "warehouse": "s3://lake/"}
 
         # Before Airflow starts, so that each source's first scheduled run finds its files.
         self.deliver(samples.first_delivery())
@@ -55,6 +68,7 @@ class Demo:
             **self.moto.environment,
             "BUCKETLOAD_SOURCES_DIR": str(self.sources),
             "BUCKETLOAD_WAREHOUSE_URL": self.warehouse_url,
+            "BUCKETLOAD_DESTINATION_LAKE": json.dumps({"type": "iceberg", "catalog": catalog}),
             "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "10",
         }
         self.airflow = servers.enter_context(
@@ -63,7 +77,7 @@ class Demo:
 
     def load_samples(self) -> None:
         self.say("Waiting for the scheduler to run each source's DAG")
-        for source in self.sampled_sources():
+        for source in (*self.sampled_sources(), "events_in_iceberg"):
             self.follow(self.first_run(f"bucketload_{source}"))
 
         corrected, late = samples.second_delivery()
@@ -93,14 +107,34 @@ class Demo:
                FROM raw.orders ORDER BY order_id LIMIT 4""",
         )
 
+    def show_the_lake(self) -> None:
+        query = "SELECT toDate(occurred_at) AS day, count() AS events FROM {} GROUP BY day ORDER BY day"
+        command = self.clickhouse_command(query, "PrettyCompact")
+        shown = f'AWS_EC2_METADATA_DISABLED=true .venv/bin/python -m chdb "{command[3]}" {command[4]}'
+        console.print("lake.raw.events is an Iceberg table. ClickHouse reads it:", style="bold")
+        console.print(f"  {shown}\n\n{self.output_of(command)}")
+
+    def clickhouse_command(self, query: str, format: str) -> list[str]:
+        table = f"icebergS3('{self.moto.endpoint}/lake/raw/events/', 'sandbox', 'sandbox')"
+        return [sys.executable, "-m", "chdb", query.format(table), format]
+
+    def output_of(self, command: list[str]) -> str:
+        return subprocess.check_output(command, env=os.environ | self.moto.environment, text=True)
+
+    def rows_delivered(self, source: str) -> int:
+        return sum(sample.rows for sample in self.delivered.values() if sample.source == source)
+
     def check_row_counts(self) -> None:
         with psycopg.connect(self.warehouse_url) as warehouse:
             for source in self.sampled_sources():
-                expected = sum(sample.rows for sample in self.delivered.values() if sample.source == source)
+                expected = self.rows_delivered(source)
                 count = sql.SQL("SELECT count(*) FROM {}").format(sql.Identifier("raw", source))
                 [(found,)] = warehouse.execute(count)
                 if found != expected:
                     raise SandboxError(f"raw.{source} has {found:,} rows, but its files have {expected:,}.")
+        found = int(self.output_of(self.clickhouse_command("SELECT count() FROM {}", "CSV")))
+        if found != (expected := self.rows_delivered("events")):
+            raise SandboxError(f"lake.raw.events has {found:,} rows, but its files have {expected:,}.")
         self.say("Each table has exactly as many rows as its files")
 
     def stay_up(self) -> None:
@@ -188,6 +222,7 @@ def main() -> None:
                 demo.load_samples()
                 console.print()
                 demo.show_what_landed()
+                demo.show_the_lake()
                 demo.check_row_counts()
                 if sys.stdin.isatty() and sys.stdout.isatty():
                     demo.stay_up()

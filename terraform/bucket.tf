@@ -2,6 +2,14 @@
 
 locals {
   bucket_arn = "arn:${local.partition}:s3:::${var.bucket.name}"
+
+  tls_only = {
+    Sid       = "TlsOnly"
+    Effect    = "Deny"
+    Principal = "*"
+    Action    = "s3:*"
+    Condition = { Bool = { "aws:SecureTransport" = "false" } }
+  }
 }
 
 resource "aws_s3_bucket" "landing" {
@@ -83,14 +91,7 @@ resource "aws_s3_bucket_policy" "landing" {
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = flatten([
-      {
-        Sid       = "TlsOnly"
-        Effect    = "Deny"
-        Principal = "*"
-        Action    = "s3:*"
-        Resource  = [local.bucket_arn, "${local.bucket_arn}/*"]
-        Condition = { Bool = { "aws:SecureTransport" = "false" } }
-      },
+      merge(local.tls_only, { Resource = [local.bucket_arn, "${local.bucket_arn}/*"] }),
       [for policy in var.bucket.extra_policy_json[*] : jsondecode(policy).Statement],
     ])
   })

@@ -25,6 +25,11 @@ output "policies" {
   value       = { for role, policies in local.policies : role => policies.whole }
 }
 
+output "lake_policies" {
+  description = "The same for `lake`. Empty without one."
+  value       = local.lake_policies
+}
+
 output "service_accounts" {
   description = "The service accounts `airflow` and `loader`."
   value       = local.service_accounts

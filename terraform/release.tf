@@ -26,6 +26,8 @@ locals {
       for name, source in var.sources :
       name => merge(source, try({ queue_url = aws_sqs_queue.events[name].url }, {}))
     }
+    destinations = merge(var.destinations, local.lake_destinations)
+
     pool      = var.pool
     s3        = merge(local.secrets.aws_credentials, local.endpoint, { region = local.region })
     sqs       = local.endpoint
@@ -50,5 +52,8 @@ resource "helm_release" "this" {
   timeout     = var.helm_timeout_seconds
   max_history = 10
 
-  depends_on = [aws_iam_role_policy.this, aws_s3_bucket.landing]
+  depends_on = [
+    aws_iam_role_policy.this, aws_iam_role_policy_attachment.lake,
+    aws_s3_bucket.landing, aws_s3_bucket.lake, aws_glue_catalog_database.lake,
+  ]
 }

@@ -87,6 +87,41 @@ variable "sources" {
   }
 }
 
+variable "lake" {
+  description = "An [Iceberg destination](../iceberg.md) in Glue, for the sources that name it. Both roles get access to it."
+  type = object({
+    bucket           = string                   # The bucket of its tables, without `s3://`.
+    name             = optional(string, "lake") # What sources give as their `destination`.
+    create_bucket    = optional(bool, true)     # With `false` it must exist, and nothing about it is changed.
+    create_databases = optional(bool, true)     # A Glue database for each schema that its sources' tables are in. With `false` they must exist.
+    kms_key_arn      = optional(string)         # The key of its objects. By default S3's own keys encrypt them.
+    maintenance      = optional(bool, true)     # With `false`, compaction, expiry and clean-up are left to Glue's optimisers.
+  })
+  default = null
+
+  validation {
+    condition     = var.lake == null || can(regex("^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$", var.lake.bucket))
+    error_message = "lake.bucket must be 3 to 63 lower-case letters, digits, dots and hyphens, without s3://."
+  }
+
+  validation {
+    condition     = try(var.lake.kms_key_arn, null) == null || can(regex("^arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/", var.lake.kms_key_arn))
+    error_message = "lake.kms_key_arn must be a key's ARN. IAM does not accept an alias."
+  }
+}
+
+variable "destinations" {
+  description = "Other destinations, as the chart's [`destinations`](values.md#destinations). The module grants no access to them. They are stored in the state, so give one that has a secret as `existingSecret` or `connection`."
+  type        = any
+  default     = {}
+  nullable    = false
+
+  validation {
+    condition     = can(keys(var.destinations))
+    error_message = "destinations must be a map by name."
+  }
+}
+
 variable "other_kms_key_arns" {
   description = "The keys of objects in other buckets that the loader reads without a `role_arn`."
   type        = list(string)
@@ -174,7 +209,7 @@ variable "secrets" {
 }
 
 variable "aws_endpoint" {
-  description = "Where pods reach a stand-in for S3, SQS and STS. With an `http://` address, the bucket does not insist on TLS. For S3 alone, set `s3.endpoint` in `helm_values`."
+  description = "Where pods reach a stand-in for S3, SQS, STS and Glue. With an `http://` address, the bucket does not insist on TLS. For S3 alone, set `s3.endpoint` in `helm_values`."
   type        = string
   default     = ""
   nullable    = false

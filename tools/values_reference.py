@@ -39,7 +39,7 @@ def _source() -> Schema:
     source = source_schema()
     keys = source["properties"]
     name = {"type": ["string", "boolean"]}
-    for key in ("merge_key", "order_by"):
+    for key in ("merge_key", "order_by", "partition_by"):
         keys[key]["anyOf"] = [name, _list_of(name)]
     _, column = keys["columns"]["additionalProperties"]["anyOf"]
     column["properties"]["aliases"]["items"] = name
@@ -55,6 +55,14 @@ _PEERS = _list_of(_closed(ipBlock=_OBJECT, namespaceSelector=_OBJECT, podSelecto
 _TOLERATION = _closed(
     key=_TEXT, operator=_TEXT, value=_TEXT, effect=_TEXT, tolerationSeconds={"type": "integer"}
 )
+_DESTINATION: Schema = {
+    "oneOf": [
+        _closed(type={"enum": ["iceberg"]}, catalog=_OBJECT, side_path=_TEXT, maintenance={"type": "boolean"})
+        | {"required": ["type", "catalog"]},
+        _closed(existingSecret=_TEXT | {"minLength": 1}) | {"required": ["existingSecret"]},
+        _closed(connection=_TEXT | {"pattern": r"^[\w.-]+$"}) | {"required": ["connection"]},
+    ]
+}
 
 # Keys whose default does not show their shape. A description here serves wherever the key has no comment.
 _KNOWN_KEYS: dict[str, tuple[Schema, str]] = {
@@ -66,6 +74,7 @@ _KNOWN_KEYS: dict[str, tuple[Schema, str]] = {
     "annotations": (_map_of(_TEXT), "The object's annotations."),
     "className": (_TEXT, "The StorageClass. Empty means the cluster's default class."),
     "clients": (_PEERS, ""),
+    "destinations": (_map_of(_DESTINATION) | {"propertyNames": {"pattern": "^[a-z][a-z0-9_]*$"}}, ""),
     "emailTo": (_list_of({"type": "string", "pattern": r"^[^@\s,;{}]+@[^@\s,;{}]+$"}), ""),
     "extraEgress": (_list_of(_closed(to=_PEERS, ports=_list_of(_OBJECT))), ""),
     "extraEnv": (

@@ -6,6 +6,12 @@
 # For example, `{orders: {path: "s3://landing/orders/"}}`.
 sources: {}
 
+# The [Iceberg catalogs](../iceberg.md) that sources can name as their `destination`. Each has its settings here, as in
+# `{lake: {type: iceberg, catalog: {type: glue, warehouse: "s3://lake/"}}}`. If those hold a secret, it has instead
+# `existingSecret`, a Secret whose key `settings` has them as YAML or JSON, or `connection`, an Airflow connection that
+# has them as its extra. A change restarts the scheduler.
+destinations: {}
+
 pool:
   # The Airflow pool that every source's load tasks share.
   # @schema {minLength: 1}
@@ -112,7 +118,7 @@ networkPolicy:
   # Who else may reach the bundled PostgreSQL, as in a NetworkPolicy's `from`.
   warehouseClients: []
   # Lets pods connect only to each other, DNS, ports 443 and 6443, Pod Identity's agent, the port of each
-  # `endpoint`, and port 5432 if a database is external.
+  # `endpoint`, and port 5432 if a database is external. A catalog on another port needs `extraEgress`.
   restrictEgress: false
   # More that `restrictEgress` allows, as in a NetworkPolicy's `egress`.
   extraEgress: []

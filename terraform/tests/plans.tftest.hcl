@@ -201,3 +201,47 @@ run "sources_that_do_not_fit" {
 
   expect_failures = [aws_iam_role_policy.this]
 }
+
+run "a_lake" {
+  command = plan
+
+  variables {
+    identity     = { type = "pod_identity", cluster_name = "main" }
+    bucket       = { name = "landing", create = false }
+    lake         = { bucket = "tables", kms_key_arn = "arn:aws:kms:us-east-1:123456789012:key/lake" }
+    destinations = { partner = { existingSecret = "partner" } }
+    sources = {
+      orders  = { path = "s3://landing/orders/", destination = "lake", queue_url = null }
+      visits  = { path = "s3://landing/visits/", destination = "lake", table = "web.visits", queue_url = null }
+      shared  = { path = "s3://landing/shared/", destination = "partner", table = "theirs.shared", queue_url = null }
+      regular = { path = "s3://landing/regular/", table = "local.regular", queue_url = null }
+    }
+  }
+
+  assert {
+    condition     = keys(aws_glue_catalog_database.lake) == ["raw", "web"]
+    error_message = "Only the schemas of the lake's own sources must get a database."
+  }
+
+  assert {
+    condition = [for arn in jsondecode(aws_iam_policy.lake["loader"].policy).Statement[0].Resource : split(":", arn)[5]] == [
+      "catalog", "database/raw", "table/raw/*", "database/web", "table/web/*"
+    ]
+    error_message = "The loader must reach only those databases."
+  }
+
+  assert {
+    condition     = strcontains(aws_iam_policy.lake["airflow"].policy, "key/lake") && !strcontains(aws_iam_policy.lake["airflow"].policy, "Delete")
+    error_message = "Airflow must be able to use the key, and must not be able to delete."
+  }
+
+  assert {
+    condition     = jsondecode(aws_s3_bucket_policy.lake[0].policy).Statement[*].Sid == ["TlsOnly"]
+    error_message = "The lake's bucket must insist on TLS."
+  }
+
+  assert {
+    condition     = keys(local.values.destinations) == ["lake", "partner"]
+    error_message = "The chart must get both destinations."
+  }
+}

@@ -1,5 +1,6 @@
 """One cluster and one release, shared by every scenario. e2e.sh starts the cluster and runs pytest in it."""
 
+import json
 import os
 from collections.abc import Generator, Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import yaml
 
 from sandbox.s3 import MotoServer
+from tests.cluster.harness import lake
 from tests.cluster.harness.airflow import ClusterAirflow
 from tests.cluster.harness.kubernetes import Namespace
 from tests.cluster.harness.landing import Landing
@@ -49,6 +51,7 @@ def cluster_s3() -> Iterator[MotoServer]:
 def uninstalled_release(cluster_s3: MotoServer) -> Release:
     values = yaml.safe_load((Path(__file__).parent / "values.yaml").read_text())
     values["s3"]["endpoint"] = cluster_s3.endpoint
+    values["destinations"] = {"lake": {"existingSecret": "lake"}, "connected": {"connection": "connected"}}
     if image := os.environ.get("E2E_POSTGRES_IMAGE"):
         values["postgresql"]["image"] = image
     return Release(NAMESPACE, values)
@@ -72,8 +75,12 @@ def release(uninstalled_release: Release, landings: dict[str, Landing], cluster_
     release = uninstalled_release
     NAMESPACE.create()
     NAMESPACE.put_secret(release.values["s3"]["existingSecret"], cluster_s3.environment)
+    cluster_s3.client().create_bucket(Bucket="lake")
+    NAMESPACE.put_secret("lake", {"settings": json.dumps(lake.settings("lake"))})
     release.deploy()
     release.wait_for_sources()
+    with release.log_in() as airflow:
+        lake.add_connection(airflow, "connected")
     return release
 
 

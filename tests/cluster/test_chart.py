@@ -235,3 +235,47 @@ def test_restricted_egress_follows_the_store_and_the_databases(default, full, ex
 def test_values_that_cannot_work_fail_the_install(values, message):
     with pytest.raises(CommandError, match=message):
         Rendered(**values)
+
+
+def test_destinations_reach_only_the_pods_that_load_or_plan(default):
+    glue = {"type": "iceberg", "catalog": {"type": "glue", "warehouse": "s3://lake/$(HOME)/"}}
+    rendered = Rendered(
+        destinations={"lake": glue, "rest": {"existingSecret": "rest"}, "other": {"connection": "it"}}
+    )
+    variables = {
+        name: {
+            it["name"]: it
+            for it in pod["spec"]["containers"][0].get("env", [])
+            if "DESTINATION" in it["name"]
+        }
+        for name, pod in rendered.pods().items()
+    }
+    assert {name for name, own in variables.items() if own} == {
+        "loader",
+        "scheduler",
+        "test-loader",
+        "test-airflow",
+    }
+    plain, secret = variables["loader"].values()
+    assert json.loads(plain["value"].replace("$$", "$")) == glue != json.loads(plain["value"])
+    assert secret["valueFrom"]["secretKeyRef"] == {"name": "rest", "key": "settings"}
+    assert rendered["ConfigMap", "airflow"]["data"]["BUCKETLOAD_DESTINATION_CONN_IDS"] == "other=it"
+    assert rendered["Role", "scheduler"]["rules"][-1] == {
+        "apiGroups": [""],
+        "resources": ["secrets"],
+        "verbs": ["create"],
+    }
+    assert "secrets" not in json.dumps(default["Role", "scheduler"])
+
+
+@pytest.mark.parametrize(
+    "catalog", [{"credential": "a:b"}, {"s3.secret-access-key": "a"}, {"uri": "postgresql://a:b@c/d"}]
+)
+def test_a_secret_among_a_destinations_plain_settings_is_refused(catalog):
+    with pytest.raises(CommandError, match=r"destinations\.lake has a secret"):
+        template({"destinations": {"lake": {"type": "iceberg", "catalog": catalog}}})
+
+
+def test_a_source_cannot_name_a_destination_that_is_not_there():
+    with pytest.raises(CommandError, match="there is no lake under destinations"):
+        template({"sources": {"orders": {"path": "s3://landing/", "destination": "lake"}}})

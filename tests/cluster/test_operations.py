@@ -10,7 +10,12 @@ from tests.cluster.harness.kubernetes import CommandError
 
 RUN_ID = "first"
 SERVERS = ("api-server", "scheduler", "dag-processor", "metrics", "postgresql")
-SOURCES = {"operations": {}, "empty": {}}
+SOURCES = {
+    "checked_lake": {"destination": "lake"},
+    "checked_connection": {"destination": "connected"},
+    "operations": {},
+    "empty": {},
+}
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +27,7 @@ def loaded(release, landings):
     return landing
 
 
-def test_helm_test_checks_airflow_the_pool_the_warehouse_and_each_source(release, loaded):
+def test_helm_test_checks_airflow_the_pool_the_warehouse_and_each_source(release, loaded, landings):
     log = release.helm("test", release.name, "--logs")
     assert "ok      Airflow: healthy" in log
     assert f"ok      pool: warehouse has {release.values['pool']['slots']} slots" in log
@@ -30,6 +35,8 @@ def test_helm_test_checks_airflow_the_pool_the_warehouse_and_each_source(release
     assert f"ok      DAG of {loaded.name}: {loaded.dag_id} is active" in log
     assert f"ok      source {loaded.name}: listed s3://{loaded.name}/" in log
     assert f"ok      source {loaded.name}: read s3://{loaded.name}/orders.csv" in log
+    assert log.count(f"ok      destination lake of {landings['checked_lake'].name}: ") == 2
+    assert log.count(f"ok      destination connected of {landings['checked_connection'].name}: ") == 1
 
 
 def test_helm_test_fails_on_a_bucket_that_does_not_exist(release, landings, cluster_s3):

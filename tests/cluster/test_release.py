@@ -32,7 +32,7 @@ def test_the_warehouse_role_cannot_open_airflows_database(release):
 
 @pytest.mark.parametrize(
     ("account", "granted"),
-    [("scheduler", {"pods", "pods/log", "events"}), ("loader", set()), ("unprivileged", set())],
+    [("scheduler", {"pods", "pods/log", "events", "secrets"}), ("loader", set()), ("unprivileged", set())],
 )
 def test_an_account_has_rights_only_to_what_it_uses(release, account, granted):
     user = f"system:serviceaccount:{release.namespace.name}:{release.name}-{account}"

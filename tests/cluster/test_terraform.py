@@ -10,6 +10,7 @@ from pathlib import Path
 import boto3
 import pytest
 import yaml
+from pyiceberg.catalog import load_catalog
 
 from sandbox.processes import wait_until
 from sandbox.s3 import MotoServer
@@ -17,6 +18,7 @@ from tests.cluster.harness import latency
 from tests.cluster.harness.kubernetes import CommandError, Namespace
 from tests.cluster.harness.release import Release
 from tests.cluster.harness.terraform import Terraform, copy_module
+from tests.destinations import clickhouse
 
 NAMESPACE = Namespace("bucketload-terraform")
 DAG_ID = "bucketload_orders"
@@ -191,3 +193,23 @@ def test_a_dropped_file_is_loaded_by_its_event(outputs, aws, capsys):
 
     with capsys.disabled():
         print(f"\n{latency.report(timings)}")
+
+
+def test_a_source_loads_into_the_lake_through_glue(outputs, aws):
+    aws.client().put_object(Bucket="landing", Key="visits/a.csv", Body="id,visited_at\n1,2031-01-31 09:00\n")
+    with Release(NAMESPACE, {}).log_in() as airflow:
+        assert airflow.trigger("bucketload_visits").wait() == "success"
+    keys = {
+        "client.access-key-id": "sandbox",
+        "client.secret-access-key": "sandbox",
+        "client.region": "us-east-1",
+    }
+    glue = load_catalog(
+        "lake", type="glue", **keys, **{"glue.endpoint": aws.endpoint, "s3.endpoint": aws.endpoint}
+    )
+    table = glue.load_table("raw.visits")
+    assert (table.location(), [field.name for field in table.spec().fields]) == (
+        "s3://lake/raw/visits",
+        ["visited_at_day"],
+    )
+    assert clickhouse.query(table, aws, "id").to_pydict() == {"id": [1]}

@@ -224,12 +224,9 @@ class RestCatalog(IcebergDestination):
         server = self.lake_server = self._cleanup.enter_context(seaweedfs.SeaweedFS(with_catalog=True))
         server.create_table_bucket(self.bucket)
         server.client().create_bucket(Bucket="side")
-        keys = (server.environment[f"AWS_{name}"] for name in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY"))
-        catalog = {"type": "rest", "uri": server.catalog_url, "warehouse": f"s3://{self.bucket}"}
-        return {
-            "catalog": catalog | {"credential": ":".join(keys), "s3.endpoint": server.endpoint},
-            "side_path": "s3://side/",
-        }
+        signed = {"rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": "us-east-1"}
+        catalog = {"type": "rest", "uri": server.catalog_url, "prefix": self.bucket, **signed}
+        return {"catalog": catalog | {"s3.endpoint": server.endpoint}, "side_path": "s3://side/"}
 
     def behind_proxies(self, interfere, cleanup):
         def at_request(request):

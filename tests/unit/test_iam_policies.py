@@ -282,7 +282,10 @@ def functions_that_call_aws():
         name for name in vars(S3) if name[0] != "_" and name != "for_source"
     )  # That needs a role.
     use = re.compile(rf"\.({theirs})\b|(?i:s3)(\(\))?(\.for_source\(\w+\))?\.({ours})\b")
-    for file in (*ROOT.glob("loader_image/**/*.py"), *ROOT.glob("dags/**/*.py")):
+    files = {*ROOT.glob("loader_image/**/*.py"), *ROOT.glob("dags/**/*.py")}
+    for file in files - set(
+        ROOT.glob("loader_image/**/iceberg/*.py")
+    ):  # tests/iceberg checks the lake's policies.
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and use.search(ast.unparse(node)):
                 lines = {(str(file), line) for line in range(node.lineno, node.end_lineno + 1)}

@@ -21,6 +21,7 @@ from bucketload_airflow.chart.checks import (
     SOURCES_DIR,
     Check,
     check_warehouse,
+    destination_checks,
     mounted_source_files,
     run_checks,
 )
@@ -92,7 +93,8 @@ def main() -> int:
     for file in mounted_source_files():
         checks[f"source {file.stem}"] = partial(check_can_list, file)
         checks[f"DAG of {file.stem}"] = partial(_retry_until, partial(check_dag, file), deadline)
-    return run_checks(checks)
+    connections = Settings.from_environment(SOURCES_DIR).connections
+    return run_checks(checks | destination_checks(connections.ledger, lambda _: True))
 
 
 if __name__ == "__main__":

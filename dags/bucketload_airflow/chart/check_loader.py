@@ -6,11 +6,17 @@ from io import BytesIO
 from pathlib import Path
 
 from bucketload.config import read_source
+from bucketload.config.destinations import in_environment
 from bucketload.errors import BadFile, ConfigError, FileGone
 from bucketload.ledger import versions
 from bucketload.ledger.connection import Ledger
 from bucketload.storage.s3 import S3
-from bucketload_airflow.chart.checks import check_warehouse, mounted_source_files, run_checks
+from bucketload_airflow.chart.checks import (
+    check_warehouse,
+    destination_checks,
+    mounted_source_files,
+    run_checks,
+)
 
 
 def check_can_read(file: Path) -> str:
@@ -35,4 +41,6 @@ def check_can_read(file: Path) -> str:
 
 if __name__ == "__main__":
     sources = {f"source {file.stem}": partial(check_can_read, file) for file in mounted_source_files()}
-    sys.exit(run_checks({"warehouse": check_warehouse, **sources}))
+    # Only Airflow can hand a loader the destinations that are in its connections.
+    destinations = destination_checks(Ledger, in_environment)
+    sys.exit(run_checks({"warehouse": check_warehouse, **sources, **destinations}))

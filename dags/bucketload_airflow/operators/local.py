@@ -34,7 +34,7 @@ class LoadBatchLocalOperator(BaseOperator):
     def execute(self, context: Context) -> None:
         with loader_errors_as_task_failures():
             update_batch_on_retry(self.batch, self.source, self.connections, context)
-            environment = os.environ | self.connections.loader_environment()
+            environment = os.environ | self.connections.loader_environment(self.source.destination)
         environment["BUCKETLOAD_FILE_PAGES"] = file_pages(context)
         with NamedTemporaryFile("r", encoding="utf-8", errors="replace", prefix="bucketload-") as outcome:
             result = self.hook.run_command(

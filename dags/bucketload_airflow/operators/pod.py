@@ -57,7 +57,11 @@ class LoadBatchPodOperator(KubernetesPodOperator):
 
     @cached_property
     def _credentials(self) -> dict[str, str]:
-        return {} if self.settings.pod_secret else self.settings.connections.loader_environment()
+        return (
+            {}
+            if self.settings.pod_secret
+            else self.settings.connections.loader_environment(self.source.destination)
+        )
 
     def execute(self, context: Context) -> None:
         try:

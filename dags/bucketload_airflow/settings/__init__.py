@@ -1,7 +1,8 @@
 """How this Airflow runs loads: given in the DAG file, or read from the environment."""
 
 import os
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -23,6 +24,7 @@ class Settings:
     pool_slots: int = 4
     warehouse_conn_id: str | None = None
     aws_conn_id: str | None = None
+    destination_conn_ids: Mapping[str, str] = field(default_factory=dict)
     kubernetes_conn_id: str = "kubernetes_default"
     pod_image: str | None = None
     pod_template: str | Path | None = None
@@ -61,11 +63,19 @@ class Settings:
         given["sources_dir"] = Path(given.get("sources_dir", default_sources_dir))
         if given.get("pool_slots", "").isdecimal():
             given["pool_slots"] = int(given["pool_slots"])
+        if pairs := given.get("destination_conn_ids"):
+            if not re.fullmatch(r"(\s*\w+=[^\s,=]+\s*(,|$))+", pairs):
+                raise ConfigError(
+                    f"{_label('destination_conn_ids')} must look like lake=my_connection,other=another"
+                )
+            given["destination_conn_ids"] = dict(
+                pair.strip().split("=") for pair in pairs.rstrip(",").split(",")
+            )
         return cls(**given)
 
     @property
     def connections(self) -> Connections:
-        return Connections(self.warehouse_conn_id, self.aws_conn_id)
+        return Connections(self.warehouse_conn_id, self.aws_conn_id, tuple(self.destination_conn_ids.items()))
 
     @property
     def notifies(self) -> bool:

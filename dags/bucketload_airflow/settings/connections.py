@@ -1,5 +1,6 @@
 """Credentials from Airflow connections, or from the environment where no connection is named."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
@@ -8,6 +9,7 @@ from airflow.sdk import Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
 from airflow.sdk.log import mask_secret
 
+from bucketload.config.destinations import FindSettings, in_environment, parse_settings, variable_of
 from bucketload.errors import ConfigError
 
 if TYPE_CHECKING:
@@ -70,21 +72,35 @@ class AwsAccess:
             }
         return {name: value for name, value in variables.items() if value is not None}
 
+    def iceberg_properties(self, own: Mapping[str, Any]) -> dict[str, str]:
+        """As PyIceberg names them. Keys are left out if the catalog has its `own`, which a token would not match."""
+        properties = {"client.region": self.region, "s3.endpoint": self.endpoints.get("s3")}
+        if not any(name.endswith((".access-key-id", ".profile-name")) for name in own):
+            keys = {
+                "access-key-id": self.key_id,
+                "secret-access-key": self.secret_key,
+                "session-token": self.token,
+            }
+            properties |= {f"client.{name}": value for name, value in keys.items()}
+        return {name: value for name, value in properties.items() if value}
+
 
 @dataclass(frozen=True)
 class Connections:
-    """Opens the ledger and S3.
+    """Opens the ledger, S3 and the destinations.
 
     It holds only connection ids, which Airflow may store and show, and looks them up when a task runs.
     """
 
     warehouse_conn_id: str | None = None
     aws_conn_id: str | None = None
+    destination_conn_ids: tuple[tuple[str, str], ...] = ()
+    """Each after its destination's name."""
 
-    def ledger(self) -> "Ledger":
+    def ledger(self, find_destination: FindSettings | None = None) -> "Ledger":
         from bucketload.ledger.connection import Ledger
 
-        return Ledger(self._warehouse_url())
+        return Ledger(self._warehouse_url(), find_destination or self._destination_for_a_task)
 
     def s3(self) -> "S3":
         from bucketload.storage.s3 import S3
@@ -94,10 +110,29 @@ class Connections:
         aws = self._aws()
         return S3(aws.session(), aws.endpoints.get("s3"))
 
-    def loader_environment(self) -> dict[str, str]:
-        """Return the credentials as the environment variables that `bucketload load-batch` reads."""
-        url = self._warehouse_url()
-        return self._aws().environment() | ({"BUCKETLOAD_WAREHOUSE_URL": url} if url else {})
+    def loader_environment(self, destination: str | None = None) -> dict[str, str]:
+        """Return the credentials as the variables that `bucketload load-batch` reads, for that one destination."""
+        variables = {"BUCKETLOAD_WAREHOUSE_URL": self._warehouse_url()}
+        if destination:
+            variables[variable_of(destination)] = self._destination(destination)
+        return self._aws().environment() | {name: value for name, value in variables.items() if value}
+
+    def _destination(self, name: str) -> str | None:
+        """A connection's extra is the destination's settings."""
+        if not (conn_id := dict(self.destination_conn_ids).get(name)):
+            return None
+        if not (settings := _look_up(conn_id).extra):
+            raise ConfigError(
+                f"the connection {conn_id} needs the settings of the destination {name} as its extra"
+            )
+        mask_secret(settings)
+        return settings
+
+    def _destination_for_a_task(self, name: str) -> str:
+        """A loader finds the AWS connection in its environment. In Airflow's own process, the catalog is given it."""
+        settings = parse_settings(name, self._destination(name) or in_environment(name))
+        catalog = self._aws().iceberg_properties(settings.catalog) | settings.catalog
+        return json.dumps(settings.model_dump() | {"catalog": catalog}, default=str)
 
     def _aws(self) -> AwsAccess:
         if not self.aws_conn_id:

@@ -1,7 +1,7 @@
 """The routes. Airflow leaves a plugin's routes open to anyone, so the app itself demands the login."""
 
 import logging
-from typing import Literal
+from typing import Literal, NoReturn
 
 from airflow.api_fastapi.core_api.security import get_user
 from fastapi import Depends, FastAPI, Request
@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse, Response, StreamingResponse
 from starlette.exceptions import HTTPException
 
-from bucketload.errors import BucketloadError, Refused
+from bucketload.errors import BucketloadError, Refused, TransientError
 from bucketload.ledger import browsing, history
 from bucketload.ledger.browsing import FileRecord
 from bucketload.ledger.connection import Ledger
@@ -95,7 +95,7 @@ def act_on_file(catalog: CatalogDep, dag_id: str, file_id: Id, name: str) -> Res
     info = _info_to_act_on(catalog, dag_id)
     if name not in ACTIONS:
         raise HTTPException(404, "There is no such action.")
-    with info.connections.ledger() as ledger:
+    with info.connections.ledger(_leave_it_to_a_loader) as ledger:
         file = _file(ledger, info, file_id)
         if file.state not in ACTIONS[name].states:
             raise HTTPException(409, f"The file is {file.state} by now, so nothing was changed.")
@@ -127,6 +127,11 @@ def explain_bad_address(_: Request, error: RequestValidationError) -> Response:
 @app.exception_handler(BucketloadError)
 def explain_warehouse(_: Request, error: BucketloadError) -> Response:
     return page("unavailable", 503, error=error)
+
+
+def _leave_it_to_a_loader(destination: str) -> NoReturn:
+    """The API server has no access to destinations, so it cannot finish a commit that an action must wait for."""
+    raise TransientError(f"a commit to {destination} is not finished. Try again after the source's next run")
 
 
 def _file(ledger: Ledger, info: SourceInfo, file_id: int) -> FileRecord:

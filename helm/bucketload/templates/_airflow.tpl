@@ -15,6 +15,9 @@
   "BUCKETLOAD_RUNNER" "kubernetes"
   "BUCKETLOAD_SOURCES_DIR" "/etc/bucketload/sources"
 -}}
+{{- with include "bucketload.destinationConnections" . }}
+  {{- $_ := set $settings "BUCKETLOAD_DESTINATION_CONN_IDS" . }}
+{{- end }}
 {{- with .Values.notifications.slackConnection }}
   {{- $_ := set $settings "BUCKETLOAD_SLACK_CONN_ID" . }}
 {{- end }}

@@ -77,10 +77,11 @@ resources:
 {{- end }}
 {{- end }}
 
-{{/* How a pod reaches S3 and the warehouse. */}}
+{{/* How a pod reaches S3, the warehouse and the destinations. */}}
 {{- define "bucketload.dataEnv" -}}
 {{ include "bucketload.awsEnv" . }}
 {{- include "bucketload.warehouseEnv" . }}
+{{- include "bucketload.destinationsEnv" . }}
 {{- end }}
 
 {{- define "bucketload.warehouseEnv" -}}

@@ -16,6 +16,10 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [create, get, list, patch, delete]}
 - {apiGroups: [""], resources: [pods/log], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [list, watch]}
+{{- if include "bucketload.destinationConnections" . }}
+# To hand a pod its destination's connection.
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

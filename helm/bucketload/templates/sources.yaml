@@ -25,7 +25,10 @@ y, n, yes, no, on or off is a boolean. As a key, it arrives here as the text "tr
   {{- if has $name (list "true" "false") }}
     {{- include "bucketload.refuseBooleanNames" (list "sources" (eq $name "true")) }}
   {{- end }}
-  {{- range $key, $names := pick $source "columns" "delete_when" "merge_key" "order_by" }}
+  {{- if and $source.destination (not (hasKey $.Values.destinations $source.destination)) }}
+    {{- fail (printf "sources.%s.destination: there is no %s under destinations" $name $source.destination) }}
+  {{- end }}
+  {{- range $key, $names := pick $source "columns" "delete_when" "merge_key" "order_by" "partition_by" }}
     {{- include "bucketload.refuseBooleanNames" (list (printf "sources.%s.%s" $name $key) $names) }}
   {{- end }}
   {{- range $column, $settings := $source.columns }}

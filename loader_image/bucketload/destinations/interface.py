@@ -110,6 +110,9 @@ class Proposal(NamedTuple):
 class RemoteDestination(Destination, Protocol):
     """A table elsewhere, which takes numbered commits. `pipeline.changing` has the protocol."""
 
+    def check_access(self) -> str:
+        """Try the rights that a load needs, as far as that changes no row. Gives what was tried, in words."""
+
     def marker(self) -> Marker:
         """The last commit that it took. This changes at the same instant as the rows."""
 

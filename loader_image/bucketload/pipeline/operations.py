@@ -27,7 +27,8 @@ def perform(ledger: Ledger, operation: Operation, source: Source, pick: Pick, wh
     attempts: list[datetime] = []
 
     def unless_done(transaction: Transaction) -> list[Entry]:
-        if target := targets.find(transaction, source.full_table):
+        # No commit that is on its way is about a held file, so these two need not wait for one.
+        if operation not in (retry, accept) and (target := targets.find(transaction, source.full_table)):
             changing.lock_if_remote(transaction, target)
         now = picks.begin_action(transaction, lock)
         if done := picks.acted_on(transaction, who, attempts):

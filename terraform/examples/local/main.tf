@@ -13,6 +13,7 @@ module "bucketload" {
 
   namespace = var.namespace
   bucket    = { name = "landing" }
+  lake      = { bucket = "lake" }
   pool      = { slots = 2 }
 
   sources = {
@@ -20,6 +21,13 @@ module "bucketload" {
       path     = "s3://landing/orders/"
       schedule = "0 0 29 2 *" # Leap days, so that what loads was loaded by its event.
       columns  = { zip = "text" }
+    }
+    visits = {
+      path         = "s3://landing/visits/"
+      destination  = "lake"
+      partition_by = ["day(visited_at)"]
+      schedule     = null
+      queue_url    = null
     }
   }
 

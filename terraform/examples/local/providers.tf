@@ -21,6 +21,7 @@ provider "aws" {
 
   endpoints {
     events    = var.moto_endpoint
+    glue      = var.moto_endpoint
     iam       = var.moto_endpoint
     s3        = var.moto_endpoint
     s3control = var.moto_endpoint

@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property, partial
+from io import BytesIO
 from typing import assert_never
+from uuid import uuid4
 
 import pyarrow as pa
 from pyiceberg.catalog import Catalog
@@ -26,6 +28,7 @@ from bucketload.destinations.iceberg import (
     expiring,
     markers,
     merging,
+    names,
     removing,
     replaced_rows,
     sending,
@@ -100,6 +103,23 @@ class Iceberg:
 
     def reset(self, new_merge_key: bool) -> None:
         self._ledger.run(side_files.forget_deleted_keys, self._target)
+
+    def check_access(self) -> str:
+        with self._current() as version:
+            if not version:
+                return f"asked the catalog for {self._table_name}, which the first load will make"
+            # A sweep takes these empty files away again.
+            probe = version.table.location_provider().new_data_location(
+                f"{names.new_id(version.metadata)}.parquet"
+            )
+            version.s3.upload(probe, BytesIO())
+            side = self._side_files(version)
+            if not (folder := side.folder()):
+                raise ConfigError(
+                    f"{self._table_name} has no folder beside it, so its destination needs a `side_path`"
+                )
+            side.s3.upload(f"{folder}/{replaced_rows.FOLDER}/{uuid4()}.parquet", BytesIO())
+            return f"read {self._table_name}, and wrote to its folder and to {folder}/"
 
     def marker(self) -> Marker:
         with self._current() as version:
