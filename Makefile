@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench growth demo test chaos e2e lint format images setup packages postgres pgbouncer seaweedfs chromium clean
+.PHONY: help bench growth demo test iceberg chaos e2e lint format images setup packages postgres pgbouncer seaweedfs chromium clean
 
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
@@ -8,6 +8,9 @@ APT_INSTALL := $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninte
 
 # Every worker, task and loader would compile the project again.
 unexport PYTHONDONTWRITEBYTECODE
+
+# The destinations that tests run on: postgres, iceberg (its SQL catalog), rest or glue.
+export TEST_DESTINATIONS = $(or $(ON),postgres)
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9]+:.*## / {printf "  make %-8s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -22,7 +25,11 @@ demo: postgres ## Load sample files with a real Airflow. Needs no Docker, cluste
 test: setup ## Run the tests against PostgreSQL, moto and Airflow (ARGS="-k held" picks some)
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
-chaos: setup ## Load under 1,000 faults, and count every row (FAULTS=5000 SEED=7 change that)
+iceberg: ON ?= iceberg
+iceberg: setup ## Run the tests of Iceberg tables, in the SQL catalog (or ON=rest, ON=glue)
+	$(BIN)/pytest --numprocesses auto $(or $(ARGS),tests/iceberg tests/conformance tests/chaos)
+
+chaos: setup ## Load under 1,000 faults, and count every row (FAULTS=5000 SEED=7 ON=iceberg change that)
 	CHAOS_FAULTS=$(or $(FAULTS),1000) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos/test_chaos.py
 
 e2e: packages chromium ## Install the chart on a throwaway cluster, and load files with real pods

@@ -43,11 +43,11 @@ SIZED_TEMPLATE = (
 )
 
 
-def make_operator(pod=None, **settings):
+def make_operator(pod=None, destination=None, **settings):
     return LoadBatchPodOperator(
         task_id="load",
         batch={"id": 12, "label": "3 files"},
-        source=Source(name="web_logs", path="s3://landing/logs/", pod=pod or {}),
+        source=Source(name="web_logs", path="s3://landing/logs/", pod=pod or {}, destination=destination),
         settings=Settings(Path("sources"), **settings),
     )
 
@@ -226,6 +226,21 @@ def test_connections_reach_a_pod_only_through_a_secret_that_it_owns(template, mo
         "sslmode=require",
         "user=loader",
     ]
+
+
+def test_a_pod_gets_its_own_destinations_connection_and_no_other(template, monkeypatch):
+    settings = {"type": "iceberg", "catalog": {"type": "rest", "token": "hunter2"}}
+    monkeypatch.setenv("AIRFLOW_CONN_MY_LAKE", json.dumps({"conn_type": "generic", "extra": settings}))
+    template.write_text(TEMPLATE)
+    conn_ids = {"lake": "my_lake", "other": "absent"}
+    operator = make_operator(destination="lake", pod_template=template, destination_conn_ids=conn_ids)
+
+    pod = manifest(operator)
+
+    assert "hunter2" not in json.dumps(pod)
+    assert "secretKeyRef" in variables(pod["spec"]["containers"][0])["BUCKETLOAD_DESTINATION_LAKE"]
+    given = operator.settings.connections.loader_environment("lake")
+    assert {name: json.loads(it) for name, it in given.items()} == {"BUCKETLOAD_DESTINATION_LAKE": settings}
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ import pyarrow as pa
 from bucketload.ledger.connection import Ledger
 from sandbox.postgres import Postgres
 from sandbox.s3 import MotoServer
-from tests.benchmarks.orders import as_csv, checksum, orders
-from tests.benchmarks.rig import Rig, fill_bucket, median, peer
+from tests.benchmarks.lake import commits, iceberg, rewrites
+from tests.benchmarks.orders import FILE_ROWS, as_csv, checksum, orders
+from tests.benchmarks.rig import Rig, fill_bucket, median, peer, report
 
-FILE_ROWS = 250_000
 PEERS = {"DuckDB": "with_duckdb", "dlt": "with_dlt", "plain script": "with_script"}
 FILLING_TRANSACTION = "select xmin from bucketload.objects where id = 1"
 PLAN = """
@@ -35,10 +35,6 @@ class DistantMoto(MotoServer):
 
 class ListingServer(MotoServer):
     module = "tests.benchmarks.listing_server"
-
-
-def report(work, tool, measure):
-    print(f"| {work} | {tool} | {measure} |", flush=True)
 
 
 def race(rig, server, work, format, files, rows, peers, runs):
@@ -168,7 +164,10 @@ def correction(rig, runs):
             report(f"correcting one file among {files * FILE_ROWS:,} rows", "bucketload", median(measures))
 
 
-WORKLOADS = {it.__name__: it for it in (csv, parquet, json, small, memory, columns, planning, correction)}
+WORKLOADS = {
+    it.__name__: it
+    for it in (csv, parquet, json, small, memory, columns, planning, correction, iceberg, rewrites, commits)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+FILE_ROWS = 250_000
 PHRASES = pa.array(
     ["gift wrap", "large, boxed", "leave at the door", "priority customer", "call before delivery"]
 )

@@ -45,6 +45,10 @@ def median(measures):
     )
 
 
+def report(work, tool, measure):
+    print(f"| {work} | {tool} | {measure} |", flush=True)
+
+
 def peer(script, *arguments):
     return [PEER_PYTHON, PEERS / f"{script}.py", *arguments]
 

@@ -20,6 +20,10 @@ def hurry():
     os.environ["BUCKETLOAD_LOCK_SECONDS"] = "0.5"
 
 
+def never_retry():
+    retrying.PAUSES = ()
+
+
 def remove_the_guard():
     """Commit without locking the files or asking whether they are still pending."""
     locks.claim = lambda transaction, entry_ids, digest: set(entry_ids)
@@ -43,3 +47,18 @@ def ignore_the_marker():
 
     markers.marker_of = lambda metadata: Marker()
     changing.check_in_step = lambda transaction, target: None
+
+
+def die_before_the_commit():
+    """Its intent is in the ledger by then."""
+    from bucketload.destinations.iceberg import sending
+
+    sending.send = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+
+
+def die_after_the_commit():
+    """The table has the rows, and the ledger has not heard."""
+    from bucketload.destinations.iceberg import sending
+
+    send = sending.send
+    sending.send = lambda *arguments: send(*arguments) and os.kill(os.getpid(), signal.SIGKILL)

@@ -2,17 +2,11 @@
 
 import ast
 import asyncio
-import json
 import re
 import sys
 import traceback
-from collections import defaultdict
 from contextlib import aclosing, contextmanager
 from datetime import UTC, datetime
-from fnmatch import fnmatchcase
-from pathlib import Path
-from string import Template
-from typing import NamedTuple
 from unittest import mock
 
 import boto3
@@ -27,16 +21,10 @@ from bucketload.pipeline.preview import preview
 from bucketload.storage.s3 import S3
 from bucketload_airflow.chart.check_loader import check_can_read
 from tests.files import parquet
+from tests.iam import ROOT, Request, assert_exact, grants
 
-ROOT = Path(__file__).parents[2].resolve()
 PARTNER_ROLE = "arn:aws:iam::123456789012:role/partner"
 KEY = "arn:aws:kms:us-east-1:123456789012:key/landing"
-
-
-class Request(NamedTuple):
-    action: str
-    resource: str
-    prefix: str = ""
 
 
 def request_of(operation, arguments):
@@ -86,28 +74,6 @@ class Identity:
 
         with mock.patch.object(BaseClient, "_make_api_call", record):
             yield
-
-
-def grants(role, **scope):
-    """Each action of each statement. As in permissions.tf, a statement with no resource is dropped."""
-    lists = defaultdict(lambda: "[]", {name: json.dumps([item]) for name, item in scope.items()})
-    filled = Template((ROOT / f"terraform/policies/{role}.json.tftpl").read_text()).substitute(lists)
-    return [it | {"Action": action} for it in json.loads(filled) if it["Resource"] for action in it["Action"]]
-
-
-def allows(grant, request):
-    prefixes = grant.get("Condition", {}).get("StringLike", {}).get("s3:prefix", ["*"])
-    return (
-        request.action == grant["Action"]
-        and any(fnmatchcase(request.resource, pattern) for pattern in grant["Resource"])
-        and any(fnmatchcase(request.prefix, pattern) for pattern in prefixes)
-    )
-
-
-def assert_exact(policy, requests):
-    missing = [request for request in requests if not any(allows(grant, request) for grant in policy)]
-    unused = [grant for grant in policy if not any(allows(grant, request) for request in requests)]
-    assert (missing, unused) == ([], [])
 
 
 class Deployment:
@@ -283,9 +249,8 @@ def functions_that_call_aws():
     )  # That needs a role.
     use = re.compile(rf"\.({theirs})\b|(?i:s3)(\(\))?(\.for_source\(\w+\))?\.({ours})\b")
     files = {*ROOT.glob("loader_image/**/*.py"), *ROOT.glob("dags/**/*.py")}
-    for file in files - set(
-        ROOT.glob("loader_image/**/iceberg/*.py")
-    ):  # tests/iceberg checks the lake's policies.
+    of_the_lake = set(ROOT.glob("loader_image/**/iceberg/*.py"))  # tests/iceberg checks its policies.
+    for file in files - of_the_lake:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and use.search(ast.unparse(node)):
                 lines = {(str(file), line) for line in range(node.lineno, node.end_lineno + 1)}

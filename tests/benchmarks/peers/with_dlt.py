@@ -1,4 +1,4 @@
-"""dlt at its fastest: Arrow batches, Parquet load files and ADBC."""
+"""dlt at its fastest: Arrow batches, Parquet load files and ADBC. A third argument is a bucket for Iceberg."""
 
 import os
 import sys
@@ -11,7 +11,7 @@ import pyarrow.json
 import pyarrow.parquet
 from dlt.sources.filesystem import filesystem
 
-bucket, format = sys.argv[1:]
+bucket, format, *lake = sys.argv[1:]
 READERS = {
     "csv": pyarrow.csv.read_csv,
     "jsonl": pyarrow.json.read_json,
@@ -19,15 +19,19 @@ READERS = {
 }
 
 
-@dlt.transformer(name="orders")
+@dlt.transformer(name="orders", table_format="iceberg" if lake else None)
 def orders(items):
     for item in items:
         yield READERS[format](pa.BufferReader(item.read_bytes()))
 
 
 os.environ["RUNTIME__DLTHUB_TELEMETRY"] = "false"
-os.environ["SOURCES__FILESYSTEM__CREDENTIALS__ENDPOINT_URL"] = os.environ["AWS_ENDPOINT_URL"]
+for side in ("SOURCES", "DESTINATION"):
+    os.environ[f"{side}__FILESYSTEM__CREDENTIALS__ENDPOINT_URL"] = os.environ["AWS_ENDPOINT_URL"]
 with tempfile.TemporaryDirectory() as state:
-    warehouse = dlt.destinations.postgres(os.environ["BUCKETLOAD_WAREHOUSE_URL"])
+    if lake:
+        warehouse = dlt.destinations.filesystem(f"s3://{lake[0]}")
+    else:
+        warehouse = dlt.destinations.postgres(os.environ["BUCKETLOAD_WAREHOUSE_URL"])
     pipeline = dlt.pipeline("benchmark", state, destination=warehouse, dataset_name="raw")
     pipeline.run(filesystem(f"s3://{bucket}", file_glob=f"*.{format}") | orders, loader_file_format="parquet")

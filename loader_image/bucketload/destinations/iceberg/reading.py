@@ -82,7 +82,7 @@ class Reader:
         from_partition = _get_column_projection_values(
             file.data, wanted, self._metadata.schema(), spec, own.field_ids
         )
-        own = prune_columns(own, wanted.field_ids, select_full_types=False)
+        own = prune_columns(own, {it.id for it in columns})
         start = 0
         for rows in batches_of(parquet, [it.name for it in own.fields]):
             live, start = is_live[start : start + len(rows)], start + len(rows)
