@@ -23,7 +23,7 @@ locals {
   # resources there are, and may not yet know the ARN of a key, a role or a queue.
   managed_policy_count = coalesce(
     var.identity.managed_policies,
-    min(10, max(0, ceil((160 * length(var.sources) - local.inline_room) / local.managed_room))),
+    min(var.lake == null ? 10 : 9, max(0, ceil((160 * length(var.sources) - local.inline_room) / local.managed_room))),
   )
   room_per_source = (local.inline_room + local.managed_policy_count * local.managed_room) / length(var.sources)
 

@@ -141,7 +141,7 @@ variable "identity" {
     cluster_name             = optional(string) # The EKS cluster, for `pod_identity`.
     oidc_provider_arn        = optional(string) # The cluster's IAM OIDC provider, for `irsa`.
     permissions_boundary_arn = optional(string) # A boundary for both roles.
-    managed_policies         = optional(number) # How many each role has beside its inline one. By default none for 64 sources, one more for each 38, and at most 10.
+    managed_policies         = optional(number) # How many each role has beside its inline one. By default none for 64 sources, one more for each 38, and at most 10, or 9 with a `lake`.
   })
   nullable = false
 

@@ -1,5 +1,7 @@
 """The checks that `helm test` runs as the scheduler. They need no login, as the admin's password may have changed."""
 
+import logging
+import os
 import sys
 import time
 from contextlib import suppress
@@ -84,6 +86,9 @@ def _retry_until(check: Check, deadline: float) -> str:
 
 
 def main() -> int:
+    # As in the scheduler, connections then come from Airflow's database. Otherwise only a task could see those.
+    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"
+    logging.disable(logging.INFO)  # The libraries' lines would bury the checks'.
     deadline = time.monotonic() + _SECONDS_TO_SETTLE
     checks: dict[str, Check] = {
         "Airflow": partial(_retry_until, check_health, deadline),
