@@ -116,3 +116,30 @@ def test_id_that_became_a_float_is_the_same_key(landing):
     landing.load({"a.parquet": parquet(ean=[str(EAN)], n=[1])})
     landing.load({"b.parquet": parquet(ean=[float(EAN)], n=[2])})
     assert landing.rows() == [(str(EAN), 2)]
+
+
+@pytest.mark.parametrize("name", ["id", "version"])
+def test_a_table_that_has_lost_a_column_of_its_rule_takes_no_file(landing, name):
+    landing.configure(mode="merge", merge_key=["id"], order_by=["version"])
+    landing.load({"a.csv": "id,version,name\n1,2,new\n"})
+    landing.destination.drop_column(landing.table, name)
+    landing.load({"b.csv": "id,version,name\n1,1,old\n"})
+    assert f"has lost its column {name}" in landing.held("b.csv")
+    assert landing.column("name") == ["new"]
+
+
+@pytest.mark.parametrize(("keys", "type"), [(["1.1", "1.10"], "numeric"), (["1", " 1"], "bigint")])
+def test_a_new_type_never_makes_one_key_of_two(landing, keys, type):
+    landing.configure(mode="merge", merge_key=["id"], columns={"id": "text"})
+    landing.load({"a.csv": "id\n" + "".join(f'"{key}"\n' for key in keys)})
+    landing.configure(mode="merge", merge_key=["id"], columns={"id": type})
+    landing.load({"b.csv": "id\n2\n"})
+    assert (landing.entry("b.csv").state, landing.column("id")) == ("held", keys)
+
+
+def test_padding_and_the_sign_of_zero_make_no_other_key_or_mark(landing):
+    types = {"id": "char(4)", "op": "char(2)", "gone": "double precision"}
+    landing.configure(mode="merge", merge_key=["id"], columns=types, delete_when={"op": "D", "gone": 0})
+    landing.load({"a.csv": "id,op,gone\nab,I,1\ncd,I,1\n"})
+    landing.load({"b.csv": "id,op,gone\nab ,D ,-0.0\n"})
+    assert [id.strip() for id in landing.column("id")] == ["cd"]

@@ -116,3 +116,10 @@ def test_a_table_that_forbids_deleting_loses_no_snapshot_or_file(landing, table)
     keep_no_history(table)
     table().transaction().set_properties({"gc.enabled": "false"}).commit_transaction()
     assert maintain_twice(landing) == ["joined 4 data files into 1"]
+
+
+def test_a_property_that_is_no_number_is_named(landing, table):
+    load_one_by_one(landing, [0])
+    table().transaction().set_properties({"history.expire.max-snapshot-age-ms": "7d"}).commit_transaction()
+    done = landing.command("maintain", landing.source_file)
+    assert (done.returncode, "max-snapshot-age-ms" in done.stderr) == (78, True)

@@ -50,3 +50,18 @@ def test_a_merge_in_many_parts_gives_each_key_its_newest_row(landing, monkeypatc
                 newest[row[:2]] = max(row, newest.get(row[:2], row))
         landing.load()
         assert sorted(landing.rows()) == sorted(row for row in newest.values() if row[3] != "D")
+
+
+def test_a_deleted_key_is_converted_as_the_live_ones_were(landing):
+    files = {"numeric(10,2)": "1,1,I\n2,5,D", "bigint": "3,1,I", "text": "2,1,U"}
+    for number, (type, rows) in enumerate(files.items()):
+        rule = {"merge_key": ["id"], "order_by": ["version"], "delete_when": {"op": "D"}}
+        landing.configure(mode="merge", columns={"id": type}, **rule)
+        landing.load({f"{number}.csv": f"id,version,op\n{rows}\n"})
+    assert (landing.column("id"), set(landing.states().values())) == (["1", "3"], {"loaded"})
+
+
+def test_a_key_that_is_json_is_refused(landing):
+    landing.configure(mode="merge", merge_key=["id"])
+    landing.load({"a.json": '{"id": {"a": 1, "b": 2}}'})
+    assert "one value has many spellings" in landing.held("a.json")

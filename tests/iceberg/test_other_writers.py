@@ -9,6 +9,7 @@ from pyiceberg import types as iceberg
 from pyiceberg.transforms import BucketTransform, TruncateTransform
 
 from bucketload.errors import ConfigError
+from bucketload.pipeline.maintenance import maintain
 from tests.iceberg.other_tools import data_files, delete_by_equality, delete_by_position
 
 
@@ -107,3 +108,18 @@ def test_format_1_is_refused_until_it_is_upgraded(landing, table):
     table().transaction().upgrade_table_version(2).commit_transaction()
     landing.load()
     assert landing.column("id") == [2, 1]
+
+
+@pytest.mark.parametrize("metrics", ["truncate(16)", "none"])
+@pytest.mark.parametrize("next_step", ["load", "maintain"])
+def test_rows_written_across_a_widening_get_their_values_back(landing, table, metrics, next_step):
+    landing.load({"a.csv": "id,amount\n1,10\n"})
+    table().transaction().set_properties({"write.metadata.metrics.default": metrics}).commit_transaction()
+    slow = table()
+    landing.load({"b.csv": "id,amount\n2,1.5\n"})
+    slow.append(pa.table({"id": [9], "amount": [90]}))
+    if next_step == "load":
+        landing.load({"b.csv": "id,amount\n2,1.5\n3,\n"})
+    else:
+        assert maintain(landing.source, landing.ledger) == ["converted 1 data file to the table's types"]
+    assert list(filter(None, landing.column("amount"))) == [10, 1.5, 90]

@@ -1,13 +1,16 @@
 """A table and a ledger that disagree stop the source, and each way forward that the message names works."""
 
 from contextlib import ExitStack
+from decimal import Decimal
 
 import psycopg
+import pyarrow as pa
 import pytest
 
 from bucketload.errors import ConfigError
 from bucketload.pipeline.maintenance import maintain
 from tests.iceberg.other_tools import roll_back
+from tests.iceberg.upkeep import keep_no_history, maintain_twice
 from tests.landing import Landing
 
 DAYS = [
@@ -24,6 +27,7 @@ MODES = {
     ),
     "snapshot": ({"mode": "snapshot", "delivery": "file"}, [(3, 4), (4, 4)]),
 }
+WITH_DELETIONS = MODES["merge"][0] | {"delete_when": {"op": "D"}}
 each_mode = pytest.mark.parametrize(("settings", "rows"), MODES.values(), ids=MODES)
 
 
@@ -83,27 +87,118 @@ def test_a_table_that_was_replaced_by_an_earlier_copy(landing, table, settings, 
     assert sorted(landing.rows()) == rows
 
 
-@each_mode
-def test_a_ledger_that_was_restored(postgres, landing, tmp_path, settings, rows):
+@pytest.fixture
+def ledgers(postgres, landing, tmp_path):
+    """Each step gives the source on a ledger of its own: the first, the same after a backup, and the backup."""
     with ExitStack() as stack:
 
-        def with_ledger(name):
-            own = Landing(landing.name, postgres.url(name), landing.server, tmp_path, landing.destination)
+        def on(database, settings):
+            own = Landing(landing.name, postgres.url(database), landing.server, tmp_path, landing.destination)
             own._times = landing._times
             own.configure(**settings)
             return stack.enter_context(own)
 
-        postgres.create_database(landing.name)
-        deliver(with_ledger(landing.name), 0)
-        stack.close()
-        with psycopg.connect(postgres.url(), autocommit=True) as server:
-            server.execute(f"create database {landing.name}_backup template {landing.name}")
-        deliver(with_ledger(landing.name), 1, 2)
+        class Ledgers:
+            def first(self, **settings):
+                self.settings = settings
+                postgres.create_database(landing.name)
+                return on(landing.name, settings)
 
-        restored = with_ledger(f"{landing.name}_backup")
-        stops(restored, "has commits that the ledger does not know")
+            def back_up(self):
+                stack.close()
+                with psycopg.connect(postgres.url(), autocommit=True) as server:
+                    server.execute(f"create database {landing.name}_backup template {landing.name}")
+                return on(landing.name, self.settings)
+
+            def restore(self):
+                return on(f"{landing.name}_backup", self.settings)
+
+        yield Ledgers()
+
+
+@each_mode
+def test_a_ledger_that_was_restored(ledgers, settings, rows):
+    deliver(ledgers.first(**settings), 0)
+    deliver(ledgers.back_up(), 1, 2)
+    restored = ledgers.restore()
+    stops(restored, "has commits that the ledger does not know")
+    reconcile(restored)
+    assert sorted(restored.rows()) == rows
+
+
+@pytest.mark.parametrize(
+    "settings", [{"mode": "merge", "merge_key": ["id"]}, MODES["snapshot"][0]], ids=["merge", "snapshot"]
+)
+def test_reconciling_again_brings_no_old_rows_back(ledgers, landing, settings):
+    ledgers.first(**settings).load({"1.csv": "id,day\n1,1\n2,1\n"})
+    ledgers.back_up().load({"2.csv": "id,day\n1,1\n2,2\n"})
+    landing.delete("2.csv")
+    restored = ledgers.restore()
+    for _ in range(2):
         reconcile(restored)
-        assert sorted(restored.rows()) == rows
+        assert sorted(restored.rows()) == [(1, 1), (2, 2)]
+
+
+def test_a_restored_ledger_learns_of_later_deletions_and_columns(ledgers, landing, table):
+    ledgers.first(**WITH_DELETIONS).load({"1.csv": "id,day,op\n1,5,D\n2,1,U\n3,1,U\n"})
+    later = ledgers.back_up()
+    later.load({"2.csv": "id,day,op,amount\n2,5,D,1\n3,2,U,1\n"})
+    keep_no_history(table)
+    maintain_twice(later)
+    landing.delete("2.csv")
+    restored = ledgers.restore()
+    reconcile(restored)
+    restored.load({"late.csv": "id,day,op\n1,2,U\n2,2,U\n3,3,U\n"})
+    restored.load({"wider.csv": "id,day,op,amount\n4,1,U,1.5\n"})
+    assert restored.rows("id, amount") == [(3, None), (4, 1.5)]
+
+
+def test_replaced_rows_that_a_restored_ledger_does_not_list_are_kept(ledgers, landing):
+    ledgers.first().load({"1.csv": "id\n1\n2\n"})
+    ledgers.back_up().load({"1.csv": "id\n1\n3\n"})
+    restored = ledgers.restore()
+    location = reconcile(restored).split("does not list in ")[1].strip()
+    maintain_twice(restored)
+    assert (landing.destination.read_parquet(location)["id"].to_pylist(), restored.column("id")) == (
+        [1, 2],
+        [1, 3],
+    )
+
+
+def test_deleted_keys_are_rolled_back_with_their_table(landing, table):
+    landing.configure(**WITH_DELETIONS)
+    landing.load({"1.csv": "id,day,op\n1,1,U\n2,1,U\n3,1,U\n"})
+    landing.load({"2.csv": "id,day,op\n2,2,D\n"})
+    good = table().current_snapshot()
+    landing.load({"wrong.csv": "id,day,op\n1,9,D\n2,9,U\n"})
+    maintain_twice(landing)
+    roll_back(table(), good)
+    for key in ("2.csv", "wrong.csv"):
+        landing.delete(key)
+    reconcile(landing)
+    assert sorted(landing.column("id")) == [1, 3]
+
+
+def test_a_rollback_past_a_widening_keeps_the_old_values(landing, table):
+    landing.load({"1.csv": "id,amount\n1,10\n"})
+    old = table().current_snapshot()
+    landing.load({"2.csv": "id,amount\n2,1.5\n"})
+    landing.load({"3.csv": "id,amount\n3,0.0000000000009765625\n"})
+    roll_back(table(), old)
+    landing.delete("1.csv")
+    reconcile(landing)
+    assert landing.column("amount") == [10, 1.5, Decimal("0.0000000000009765625")]
+
+
+def test_expiry_after_a_tagged_snapshot_is_no_rollback(landing, table):
+    deliver(landing, 0)
+    table().manage_snapshots().create_tag(table().current_snapshot().snapshot_id, "audit").commit()
+    for id in (8, 9):
+        table().append(pa.table({"id": [id]}))
+    keep_no_history(table)
+    maintain(landing.source, landing.ledger)
+    deliver(landing, 3)
+    assert sorted(landing.column("id")) == [1, 2, 3, 4, 8, 9]
 
 
 def test_a_rollback_is_noticed_after_others_have_written(landing, table):
@@ -121,7 +216,7 @@ def test_rows_whose_file_has_left_s3_are_set_aside_and_not_lost(landing, table):
     deliver(landing, 2)
     roll_back(table(), old)
     landing.delete("1.csv")
-    location = reconcile(landing).split("aside in ")[1].strip()
+    location = reconcile(landing).split("aside in ")[1].split(";")[0].strip()
     assert landing.destination.read_parquet(location)["id"].to_pylist() == [1, 2]
 
 

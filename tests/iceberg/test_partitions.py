@@ -55,6 +55,12 @@ def test_any_type_can_be_a_partition(landing, table, type):
     assert len(set(landing.column("part"))) == 2
 
 
+def test_a_zero_keeps_its_sign(landing):
+    landing.configure(partition_by=["part"], columns={"part": "double precision"})
+    landing.load({"a.csv": "part\n-0.0\n0.0\n"})
+    assert list(map(str, landing.column("part"))) == ["-0.0", "0.0"]
+
+
 def test_a_changed_partitioning_is_for_new_rows_and_corrections_span_both(landing, table):
     landing.load({"a.csv": "id,day\n1,2031-01-01\n2,2031-02-01\n", "b.csv": "id,day\n3,2031-01-05\n"})
     for number, partition in enumerate(["month(day)", "day", "month(day)"], start=4):

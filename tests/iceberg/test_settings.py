@@ -57,3 +57,16 @@ def test_a_table_with_a_bucket_to_itself_needs_a_side_path_for_corrections(landi
     side = landing.destination.variables(side_path=f"s3://{landing.destination.bucket}/side")
     assert landing.command("retry", landing.source_file, **side).returncode == 0
     assert (landing.column("id"), len(landing.replaced_rows())) == ([1, 2], 1)
+
+
+def test_a_table_under_another_catalog_name_is_not_made_again(landing):
+    landing.destination.create(landing.table, {"id": "bigint"})
+    landing.put("a.csv", "id\n1\n")
+    as_other = landing.command(
+        "load", landing.source_file, **landing.destination.variables({"name": "other"})
+    )
+    assert (as_other.returncode, "set `name: lake`" in as_other.stderr) == (78, True), as_other
+    assert not landing.command(
+        "load", landing.source_file, **landing.destination.variables({"name": "lake"})
+    ).returncode
+    assert landing.column("id") == [1]

@@ -78,3 +78,52 @@ def test_bounds_never_hide_a_long_text(landing, table, monkeypatch):
     assert len(table().scan(f"name = '{long}'").to_arrow()) == 1
     landing.load({"c.csv": f"name,n\n{long},2\n"})
     assert sorted(landing.rows()) == [("A", 1), ("a", 1), (long, 2)]
+
+
+@pytest.mark.parametrize("partitions", [[], ["day(valid_to)"]])
+def test_times_outside_pythons_years_load_with_true_bounds(landing, table, partitions):
+    landing.configure(partition_by=partitions)
+    landing.load({"a.csv": "id,valid_to\n1,9999-12-31 23:59:59-05:00\n2,0001-01-01 00:00:00+02:00\n"})
+    landing.load({"a.csv": "id,valid_to\n1,9999-12-31 23:59:59-05:00\n3,2031-01-01 00:00:00Z\n"})
+    found = table().scan("valid_to > '9999-12-31T23:59:59+00:00'").to_arrow()
+    assert found["valid_to"].cast("int64").to_pylist() == [(253402300799 + 5 * 3600) * 10**6]
+    # ClickHouse cannot open a table that has a partition for a day after 9999.
+    assert sorted(table().scan(selected_fields=("id",)).to_arrow()["id"].to_pylist()) == [1, 3]
+
+
+def test_signs_and_leading_zeros_are_no_digits(landing):
+    landing.load({"a.csv": f"id,share\n1,0.{'0' * 37}1\n"})
+    landing.load({"b.csv": "id,share\n2,-0.5\n3,0\n"})
+    assert landing.column("share") == [Decimal("1e-38"), Decimal("-0.5"), 0]
+
+
+def test_replaced_rows_go_through_each_of_their_columns_conversions(landing):
+    landing.load({"a.csv": "id,at\n1,2031-01-01 10:00\n2,2031-01-01 11:00\n"})
+    landing.load({"a.csv": "id,at\n1,2031-01-01 10:00\n"})
+    for number, (type, zone) in enumerate(
+        [("timestamptz", "Europe/Berlin"), ("timestamptz(3)", "Asia/Tokyo")]
+    ):
+        landing.configure(columns={"at": {"type": type, "timezone": zone}})
+        landing.load({f"{number}.csv": f"id,at\n{number + 8},\n"})
+    landing.act("restore", "a.csv")
+    assert [at.hour for at in landing.column("at") if at] == [9, 10]
+
+
+@pytest.mark.parametrize(
+    ("settings", "body", "problem"),
+    [
+        ({}, "part,share\n1,0.5\n", None),
+        ({}, "part,share\n1.5,0.5\n", "the table is partitioned"),
+        ({}, "part,share\n1,123456789012\n", "12 digits before the point"),
+        ({"partition_by": ["day(nope)"], "table": "raw.new"}, "part\n1\n", "names the column nope"),
+    ],
+)
+def test_preview_foresees_what_the_table_would_refuse(landing, table, tmp_path, settings, body, problem):
+    landing.configure(partition_by=["part"])
+    landing.load({"a.csv": f"part,share\n1,0.{'1' * 30}\n"})
+    before = table().metadata_location
+    landing.configure(**settings)
+    (file := tmp_path / "b.csv").write_text(body)
+    done = landing.command("preview", file, "--source", landing.source_file, "--against-table")
+    assert (done.returncode, (problem or "") in done.stdout) == (65 if problem else 0, True), done
+    assert (table().metadata_location, landing.destination.table("raw.new")) == (before, None)

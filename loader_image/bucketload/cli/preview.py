@@ -1,6 +1,7 @@
 """The command that shows what a load would make of a file."""
 
 import json
+from contextlib import closing, nullcontext
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -30,20 +31,22 @@ def preview(file: str, source_file: str | None, against_table: bool, rows: int, 
     """
     from bucketload.config import read_source
     from bucketload.pipeline.preview import preview
-    from bucketload.schema.table import Table
 
     source = read_source(source_file) if source_file else None
-    table: Table = {}
     if against_table:
         from bucketload.ledger.connection import Ledger
         from bucketload.pipeline import tables
+        from bucketload.pipeline.rehearsal import Rehearsal
 
         if not source:
             raise click.UsageError("--against-table needs --source")
-        with Ledger() as ledger:
-            table = ledger.run(tables.for_validation, source).columns
-
-    result = preview(file, source, table, rows)
+        with (
+            Ledger() as ledger,
+            closing(Rehearsal(source, ledger)) if source.destination else nullcontext() as rehearsal,
+        ):
+            result = preview(file, source, ledger.run(tables.for_validation, source).columns, rows, rehearsal)
+    else:
+        result = preview(file, source, {}, rows)
     lines = [json.dumps(_as_data(result), indent=2)] if as_json else _as_lines(file, result)
     finish(lines, ExitCode.HELD if result.causes else ExitCode.DONE)
 

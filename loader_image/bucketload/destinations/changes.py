@@ -41,14 +41,14 @@ class Retype:
     has_days_before_months: bool = False
     """Stored text such as 2031-03-04 only looks like an ISO date."""
 
-    def refusal(self, why: str) -> Cause:
+    def refusal(self, why: str, otherwise: str = "use ALTER TABLE") -> Cause:
         as_it_is = {column_name(self.column): {"type": str(self.old), "format": None}}
         return Cause(
             Kind.TABLE,
             f"the column {self.column} is {self.old} and is to be {self.new}, but {why}",
             (Suggestion({"columns": as_it_is}, "to leave it"),),
             remedy="To change it, run `bucketload reload SOURCE.yaml --all`, then retry what is still held. That needs "
-            "every row of the table to be in a file of this source that S3 still has. Otherwise use ALTER TABLE",
+            f"every row of the table to be in a file of this source that S3 still has. Otherwise {otherwise}",
             column=self.column,
         )
 
@@ -163,6 +163,10 @@ class Disown:
     file_ids: Collection[int]
     set_aside: bool
     """Move them out of the table, to where a person can still get them. Otherwise they only lose their `_file_id`."""
+    known_ids: Collection[int]
+    """The files that the ledger has ever counted as loaded."""
+    is_out_of_step: bool
+    """Whether the table or the ledger has been set back, so that the ledger's lists of side files are wrong too."""
 
 
 Load = Append | Merge | Overwrite

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from bucketload.config import Partition, Source
-from bucketload.destinations.changes import Change, Committed, Outcome, Refusal, StagedFile, Upkeep
+from bucketload.destinations.changes import (
+    Change,
+    ChangeColumns,
+    Committed,
+    MergeRule,
+    Outcome,
+    Refusal,
+    Retype,
+    StagedFile,
+    Upkeep,
+)
 from bucketload.ledger.commits import Marker
 from bucketload.schema.capabilities import Capabilities
 from bucketload.schema.names import LINEAGE
@@ -21,6 +31,8 @@ class TableDescription:
     """In order and in logical types, without the lineage columns."""
     lineage: frozenset[str]
     """Those of the lineage columns that the table has."""
+    added: frozenset[str] = frozenset()
+    """The columns that bucketload made. A remote table remembers that, for a ledger that is restored."""
 
     @property
     def exists(self) -> bool:
@@ -112,6 +124,16 @@ class RemoteDestination(Destination, Protocol):
 
     def check_access(self) -> str:
         """Try the rights that a load needs, as far as that changes no row. Gives what was tried, in words."""
+
+    def rehearse(
+        self,
+        new_columns: ChangeColumns,
+        file: StagedFile,
+        retypes: Sequence[Retype],
+        partitions: Sequence[Partition],
+        rule: MergeRule | None,
+    ) -> None:
+        """Raise BadFile if the table could not get the types and the layout that the file needs. Write nothing."""
 
     def marker(self) -> Marker:
         """The last commit that it took. This changes at the same instant as the rows."""

@@ -48,19 +48,36 @@ def changes_by(file_id: int, table: Table, changes: Table) -> list[ColumnChange]
 
 
 def record_changes(transaction: Transaction, target: Target, changes: Sequence[ColumnChange]) -> None:
-    set_type = """
-        insert into bucketload.headers values (%s, %s, %s)
-        on conflict (target_id, name) do update set inferred_type = excluded.inferred_type
-    """
     add_change = """
         insert into bucketload.schema_changes (file_id, column_name, old_type, new_type) values (%s, %s, %s, %s)
     """
     if not changes:
         return
-    types = [(target.id, it.name, it.new_type if it.inferred else None) for it in changes if it.from_files]
-    with transaction.cursor() as cursor:
-        cursor.executemany(set_type, types)
-        cursor.executemany(add_change, [(it.file_id, it.name, it.old_type, it.new_type) for it in changes])
+    record_inferred(
+        transaction,
+        target,
+        {it.name: it.new_type if it.inferred else None for it in changes if it.from_files},
+    )
+    transaction.cursor().executemany(
+        add_change, [(it.file_id, it.name, it.old_type, it.new_type) for it in changes]
+    )
+
+
+def record_inferred(transaction: Transaction, target: Target, types: Mapping[str, str | None]) -> None:
+    """That files have these columns, and which types were inferred for them. None is for a declared one."""
+    statement = """
+        insert into bucketload.headers values (%s, %s, %s)
+        on conflict (target_id, name) do update set inferred_type = excluded.inferred_type
+    """
+    transaction.cursor().executemany(statement, [(target.id, name, type) for name, type in types.items()])
+
+
+def was_ever_added(transaction: Transaction, target: Target, name: str) -> bool:
+    query = """
+        select from bucketload.schema_changes join bucketload.entries entry on entry.id = file_id
+        where target_id = %s and column_name = %s
+    """
+    return bool(transaction.execute(query, [target.id, name]).rowcount)
 
 
 def record_headers(transaction: Transaction, target: Target, signs: Mapping[str, str]) -> None:

@@ -54,9 +54,9 @@ def with_rows(transaction: Transaction, target: Target) -> list[Entry]:
     return _select(transaction, "entry.target_id = %s and state = 'loaded' and rows > 0", target.id)
 
 
-def that_had_rows(transaction: Transaction, target: Target, entry_ids: Collection[int]) -> list[Entry]:
-    condition = "entry.target_id = %s and entry.id = any(%s::bigint[]) and rows > 0"
-    return _select(transaction, condition, target.id, list(entry_ids))
+def ids_that_had_rows(transaction: Transaction, target: Target) -> list[int]:
+    query = "select id from bucketload.entries where target_id = %s and rows > 0"
+    return [row.id for row in transaction.execute(query, [target.id])]
 
 
 def held_for(transaction: Transaction, target: Target, kind: Kind) -> list[Entry]:

@@ -93,7 +93,7 @@ def decide(
     if not all(file.validated.rows_fit(table, retyped) for file in loading):
         return TableChanged()
     converted = {**table, **{name: replace(table[name], type=it.type) for name, it in retyped.items()}}
-    retypes = schema_changes.retypes(transaction, job, table, retyped)
+    retypes = schema_changes.retypes(transaction, job.target, job.source, table, retyped)
     effect = mode.effect_of(transaction, job, accepted, converted, retypes)
     return Decision(verdicts, files, loading, effect, table, retyped)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import pyarrow as pa
 import yaml
@@ -30,6 +30,9 @@ from bucketload.validate.rows import validate
 from bucketload.validate.rules import Rules
 from bucketload.validate.trials import with_tried_advice
 
+if TYPE_CHECKING:
+    from bucketload.pipeline.rehearsal import Rehearsal
+
 MOST_LISTED = 100
 _MOST_ROUNDS = 20  # of following advice
 
@@ -39,6 +42,7 @@ class Rows:
     """An Output for `validate` that keeps only what is worth showing."""
 
     most_shown: int
+    rehearsal: "Rehearsal | None" = None
     columns: dict[str, ColumnType] = field(default_factory=dict)
     first: list[tuple[str | None, ...]] = field(default_factory=list)
     count: int = 0
@@ -49,9 +53,13 @@ class Rows:
     def begin(self, columns: dict[str, ColumnType]) -> None:
         self.columns, self.first, self.count = columns, [], 0
         self.bad, self.bad_by_column = [], Counter()
+        if self.rehearsal:
+            self.rehearsal.begin(columns)
 
     def write(self, rows: pa.RecordBatch) -> None:
         self.count += len(rows)
+        if self.rehearsal:
+            self.rehearsal.write(rows)
         if (room := self.most_shown - len(self.first)) > 0:
             shown = map(_shown, (rows[name][:room] for name in self.columns), self.columns.values())
             self.first += zip(*shown, strict=True)
@@ -72,19 +80,23 @@ class Preview:
     source_yaml: str = ""
 
 
-def preview(location: str, source: Source | None, table: Table, most_rows: int) -> Preview:
+def preview(
+    location: str, source: Source | None, table: Table, most_rows: int, rehearsal: "Rehearsal | None" = None
+) -> Preview:
     """`location` is a local path or an s3:// URI. Against an empty `table`, it is the first file of a new one."""
     source = source or _source_around(location)
-    result = Preview(Rows(most_rows))
+    result = Preview(Rows(most_rows, rehearsal))
     applied: list[Suggestion] = []
     readings: dict[str, Reading] = {}
     with _opened(location, source) as file:
         read = partial(read_file, file, location)
         for _ in range(_MOST_ROUNDS):
-            rows = Rows(most_rows) if result.rows.count or result.rows.bad else result.rows
+            rows = Rows(most_rows, rehearsal) if result.rows.count or result.rows.bad else result.rows
             rules = Rules(source, table, capabilities_of(source))
             try:
                 validated = validate(partial(read, source), rules, rows, to_the_end=True)
+                if rehearsal:
+                    rehearsal.check(source, validated)
             except BadFile as error:
                 causes = with_tried_advice(error, read, rules).causes
             else:

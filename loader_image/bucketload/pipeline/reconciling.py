@@ -9,7 +9,7 @@ from bucketload.destinations.changes import Committed, Disown, TableRefused
 from bucketload.errors import Refused, TransientError
 from bucketload.errors.causes import message_of
 from bucketload.errors.wording import plural
-from bucketload.ledger import commits, entries, locks, picks, targets, transitions, versions
+from bucketload.ledger import columns, commits, entries, locks, picks, targets, transitions, versions
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.settlements import Settlement
@@ -31,6 +31,7 @@ class Differences:
     absent: list[int]
     """Those of the files to reload that have no row in the table, although they should."""
     rows_of_no_file: int
+    is_out_of_step: bool
 
     def lines(self) -> list[str]:
         fate = "will be set aside" if self.sets_strays_aside else "will stay, without a _file_id"
@@ -57,15 +58,15 @@ def compare(transaction: Transaction, source: Source) -> Differences:
     counts = destination.rows_by_file()
     present = {file_id: rows for file_id, rows in counts.items() if file_id is not None}
     loaded = entries.with_rows(transaction, target)
-    if stay_together := mode_of(
-        source
-    ).keeps_replaced_rows:  # A file's rows are all in the table, or none are.
+    marker, head = destination.marker(), commits.head(transaction, target)
+    lacks_commits = bool(destination.rolled_back_from()) or (marker != head and marker.number <= head.number)
+    stay_together = mode_of(source).keeps_replaced_rows  # A file's rows are all in the table, or none are.
+    if stay_together:
         known = {entry.id for entry in loaded}
         to_reload = [entry for entry in loaded if not 0 < present.get(entry.id, 0) <= entry.rows]
     else:
-        known = {entry.id for entry in entries.that_had_rows(transaction, target, present)}
-        is_ahead = destination.marker().number > commits.head(transaction, target).number
-        to_reload = [] if is_ahead and not destination.rolled_back_from() else loaded
+        known = set(entries.ids_that_had_rows(transaction, target))
+        to_reload = loaded if lacks_commits else []
     return Differences(
         target,
         {file_id: rows for file_id, rows in present.items() if file_id not in known},
@@ -73,6 +74,7 @@ def compare(transaction: Transaction, source: Source) -> Differences:
         to_reload,
         [entry.id for entry in to_reload if stay_together and entry.id not in present],
         counts.get(None, 0),
+        lacks_commits or marker != head,
     )
 
 
@@ -88,8 +90,19 @@ def reconcile(transaction: Transaction, source: Source, who: str) -> str:
     transitions.add_reloads(transaction, source, reloads)
     picks.record_action(transaction, reloads, "reload", who)
 
-    is_empty = not remote_destination(target, transaction).count_rows(at_most=1)
-    change = Disown(found.strays, found.sets_strays_aside)
+    destination = remote_destination(target, transaction)
+    if found.is_out_of_step:
+        table = destination.describe()
+        inferred = {
+            name: str(table.columns[name].type) for name in table.added if not source.declared(name).type
+        }
+        columns.record_inferred(transaction, target, inferred)
+
+    is_empty, known_ids = (
+        not destination.count_rows(at_most=1),
+        entries.ids_that_had_rows(transaction, target),
+    )
+    change = Disown(found.strays, found.sets_strays_aside, known_ids, found.is_out_of_step)
     outcome = changing.change_table(transaction, target, change, lambda _: Settlement(left_empty=is_empty))
     if isinstance(outcome, TableRefused):
         raise Refused(f"nothing was reconciled: {message_of(outcome.causes)}")

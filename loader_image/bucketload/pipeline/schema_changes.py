@@ -1,9 +1,10 @@
 """Changing a table's columns for a file, so that one which is then held leaves no trace."""
 
 from bucketload.config import Source
-from bucketload.destinations import capabilities_of
+from bucketload.destinations import capabilities_of, destination_of
 from bucketload.destinations.changes import ChangeColumns, Committed, Retype, TableChanged, TableRefused
 from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
 from bucketload.ledger import (
     columns,
     locks,
@@ -40,6 +41,7 @@ def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChan
     new = {name: it for name, it in file.validated.changes.items() if it.type and not type_in(table, name)}
     if current.has_lineage and not new:
         return None
+    _check_keeps_its_keys(transaction, job, [name for name in new if name in table])
     change = ChangeColumns({name: it.type for name, it in new.items() if it.type})
     settlement = Settlement(column_changes=columns.changes_by(file.id, table, new))
     outcome = changing.change_table(transaction, target, change, lambda _: settlement)
@@ -60,13 +62,14 @@ def take_back_columns(transaction: Transaction, target: Target, file_id: int) ->
         )
 
 
-def retypes(transaction: Transaction, job: Job, table: Table, retyped: Table) -> list[Retype]:
+def retypes(
+    transaction: Transaction, target: Target, source: Source, table: Table, retyped: Table
+) -> list[Retype]:
     """How the stored values of those columns are to be converted. The destination does it as it commits the rows."""
     if not retyped:
         return []
-    source = job.source
     # A source's `timezone` says nothing of the rows of others that share its table.
-    is_shared = bool(targets.sources_with_rows(transaction, job.target) - {source.name})
+    is_shared = bool(targets.sources_with_rows(transaction, target) - {source.name})
     return [
         Retype(
             name,
@@ -93,3 +96,20 @@ def asks_for_risky_retype(transaction: Transaction, target: Target, source: Sour
         if column.type and (not is_safe if declared else gains_a_zone):
             return True
     return False
+
+
+def _check_keeps_its_keys(transaction: Transaction, job: Job, returning: list[str]) -> None:
+    """`returning` are earlier files' headers that have no column. The stored rows would be null in them."""
+    source, target = job.source, job.target
+    for name in returning:
+        is_needed = name in source.merge_key or (
+            name in source.order_by and columns.was_ever_added(transaction, target, name)
+        )
+        if is_needed and destination_of(target, transaction).count_rows(at_most=1, loaded_only=True):
+            raise BadFile(
+                Kind.TABLE,
+                f"the table has lost its column {name}, by which its rows are merged",
+                remedy="Give that its name back and retry the file, or empty the table and run "
+                "`bucketload reload SOURCE.yaml --all`",
+                column=name,
+            )

@@ -53,5 +53,5 @@ class TableAccess:
     @contextmanager
     def working(self) -> Iterator[None]:
         alive = self._ledger.kept_alive() if isinstance(self._ledger, Transaction) else nullcontext()
-        with as_own_errors(self.catalog.name, self.settings.catalog), alive:
+        with as_own_errors(self._catalog_name, self.settings.catalog), alive:
             yield

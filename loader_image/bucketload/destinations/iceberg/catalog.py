@@ -15,8 +15,11 @@ from pyiceberg.exceptions import (
     NoSuchTableError,
     TableAlreadyExistsError,
 )
+from pyiceberg.partitioning import UNPARTITIONED_PARTITION_SPEC
 from pyiceberg.schema import Schema
 from pyiceberg.table import Table
+from pyiceberg.table.metadata import new_table_metadata
+from pyiceberg.table.sorting import UNSORTED_SORT_ORDER
 from pyiceberg.types import NestedField
 
 from bucketload.config.destinations import IcebergSettings
@@ -43,12 +46,11 @@ def connect(name: str, settings: IcebergSettings) -> Catalog:
 @lru_cache(maxsize=16)
 def _connect(name: str, given: str) -> Catalog:
     properties = {"pool_pre_ping": "true", **json.loads(given), "py-io-impl": f"{S3Files.__module__}.S3Files"}
-    properties.pop(
-        "snapshot-loading-mode", None
-    )  # Without every snapshot, a sweep would delete what they need.
+    # Without every snapshot, a sweep would delete what they need.
+    properties.pop("snapshot-loading-mode", None)
     if uri := properties.get("uri"):
         properties["uri"] = re.sub("^postgres(ql)?:", "postgresql+psycopg:", uri)
-    catalog: Any = load_catalog(name, **properties)
+    catalog: Any = load_catalog(properties.pop("name", name), **properties)
     if hasattr(catalog, "engine"):  # A loader that froze before its COMMIT would keep the table's row locked.
         catalog.engine = catalog.engine.execution_options(isolation_level="AUTOCOMMIT")
     if hasattr(catalog, "_session"):  # PyIceberg would wait for a REST catalog for ever.
@@ -90,9 +92,36 @@ def create_table(catalog: Catalog, name: str) -> None:
                 "folder such as s3://lake/"
             ) from error
 
+    _check_is_not_in_a_namesake(catalog, name)
     try:
         create()
     except NoSuchNamespaceError:  # Asking first would need a right that is otherwise not needed.
         with suppress(NamespaceAlreadyExistsError):
             catalog.create_namespace(name.partition(".")[0])
         create()
+
+
+def imagined_table(catalog: Catalog, name: str) -> Table:
+    """One without columns, which exists nowhere."""
+    metadata = new_table_metadata(Schema(), UNPARTITIONED_PARTITION_SPEC, UNSORTED_SORT_ORDER, location="")
+    return Table(tuple(name.split(".")), metadata, "", S3Files(), catalog)
+
+
+def _check_is_not_in_a_namesake(catalog: Any, name: str) -> None:
+    """A SQL database has several catalogs, told apart by name. Under the wrong one, a person's table is not found."""
+    if not hasattr(catalog, "engine"):
+        return
+    from sqlalchemy import text
+
+    query = text("""
+        select catalog_name, metadata_location from iceberg_tables
+        where table_namespace || '.' || table_name = :name and catalog_name <> :own
+    """)
+    with catalog.engine.connect() as connection:
+        for other, location in connection.execute(query, {"name": name, "own": catalog.name}):
+            if location.startswith(catalog.properties.get("warehouse", "")):
+                raise ConfigError(
+                    f"the catalog's database has {name} under the catalog name {other}, and not under "
+                    f"{catalog.name}. To load that table, set `name: {other}` in the destination's `catalog`. "
+                    "Otherwise give the source another `table`"
+                )

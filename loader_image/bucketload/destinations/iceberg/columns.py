@@ -75,6 +75,12 @@ def fit_columns(draft: Draft, files: Sequence[StagedFile], retypes: Sequence[Ret
     Iceberg can only widen an integer or a precision in place. For anything else, a new column takes the old one's
     name and place, and every data file with a value in it is written again.
     """
+    old_columns = list(draft.columns.values())
+    _rewrite(draft, old_columns, set_types(draft, files, retypes))
+
+
+def set_types(draft: Draft, files: Sequence[StagedFile], retypes: Sequence[Retype]) -> list[_Conversion]:
+    """The part of `fit_columns` that writes nothing. Gives what is left to do."""
     digits = digits_in(files)
     rescales = [
         Retype(name, NUMERIC, NUMERIC)
@@ -82,13 +88,12 @@ def fit_columns(draft: Draft, files: Sequence[StagedFile], retypes: Sequence[Ret
         if name not in {it.column for it in retypes}
     ]
     conversions = [_plan(draft, it, digits.get(it.column, Digits())) for it in (*retypes, *rescales)]
-    old_columns = list(draft.columns.values())
     for retype, stored_as, to_rewrite in conversions:
         keeps_values = not to_rewrite and _widens_in_place(draft.columns[retype.column], stored_as)
         draft.set_column(retype.column, retype.new, stored_as, keeps_values)
     for retype in retypes:
-        draft.new_properties |= converting.as_property(retype)
-    _rewrite(draft, old_columns, conversions)
+        draft.new_properties |= converting.as_property(retype, draft.properties)
+    return conversions
 
 
 def _plan(draft: Draft, retype: Retype, digits: Digits) -> _Conversion:
@@ -113,7 +118,8 @@ def _plan(draft: Draft, retype: Retype, digits: Digits) -> _Conversion:
             Kind.TABLE,
             f"the column {column.name} would have to become {stored_as}, but the table is partitioned, sorted or "
             "identified by it, so it cannot",
-            remedy="Declare the type that it has, or drop the table and run `bucketload reload SOURCE.yaml --all`",
+            remedy="Declare the type that it has. Or drop the table, run `bucketload reload SOURCE.yaml --all`, and "
+            "retry what is still held",
             column=column.name,
         )
     return _Conversion(retype, stored_as, with_values)
@@ -130,6 +136,8 @@ def _scale_for(digits: Digits, column: Column) -> int:
         f"after it, and Iceberg has {MAX_DIGITS} in all",
         Suggestion({"columns": {name: {"type": "text"}}}, "to keep each value as written"),
         Suggestion({"columns": {name: rounded}}, "to round them"),
+        Suggestion({"columns": {name: {"type": "double precision"}}}, "if they are measurements"),
+        remedy="If the stored values then do not convert, run `bucketload reload SOURCE.yaml --all` and retry it",
         column=column.name,
     )
 

@@ -13,7 +13,7 @@ from bucketload.destinations.iceberg import converting, removing
 from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.side_files import SideFile, SideFiles
 from bucketload.destinations.iceberg.types import Column
-from bucketload.destinations.iceberg.values import as_rows, as_stored, shortest_text
+from bucketload.destinations.iceberg.values import as_rows, as_stored, shortest_text, without_negative_zero
 from bucketload.destinations.iceberg.writing import Writer
 from bucketload.schema.arrays import Mask, Numbers, to_mask
 from bucketload.schema.cells import Cells
@@ -102,4 +102,6 @@ def _has_mark(values: pa.Array, mark: DeletionMark) -> Mask:
         marks = marks.cast(pa.decimal256(76, 38))
     else:
         marks = as_stored(marks, mark.type, values.type)
-    return to_mask(pc.is_in(shortest_text(values), shortest_text(marks.drop_null())))
+    return to_mask(
+        pc.is_in(*(shortest_text(without_negative_zero(it)) for it in (values, marks.drop_null())))
+    )

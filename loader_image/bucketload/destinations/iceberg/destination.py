@@ -28,16 +28,19 @@ from bucketload.destinations.iceberg import (
     sending,
     side_files,
     snapshots,
+    stragglers,
     sweeping,
 )
 from bucketload.destinations.iceberg.access import TableAccess
 from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.history import History
+from bucketload.destinations.iceberg.partitions import set_partitioning
 from bucketload.destinations.iceberg.side_files import SideFiles
 from bucketload.destinations.iceberg.staging import ArrowSink
-from bucketload.destinations.iceberg.types import can_store
+from bucketload.destinations.iceberg.types import ADDED_COLUMNS, can_store, ids_in
 from bucketload.destinations.interface import Proposal, Sink, TableDescription
 from bucketload.errors import BadFile, ConfigError
+from bucketload.errors.wording import plural
 from bucketload.ledger import versions
 from bucketload.ledger.commits import Marker
 from bucketload.ledger.connection import Ledger, Transaction
@@ -65,6 +68,7 @@ class Iceberg:
     def describe(self) -> TableDescription:
         with self._table.current() as version:
             stored = version.columns if version else {}
+            added_ids = ids_in(version.metadata.properties, ADDED_COLUMNS) if version else ()
         described = {
             name: TableColumn(
                 it.type or TEXT,
@@ -76,7 +80,8 @@ class Iceberg:
             for name, it in stored.items()
             if name not in LINEAGE
         }
-        return TableDescription(described, frozenset(stored.keys() & LINEAGE))
+        added = frozenset(name for name in described if stored[name].id in added_ids)
+        return TableDescription(described, frozenset(stored.keys() & LINEAGE), added)
 
     def count_rows(self, at_most: int | None = None, loaded_only: bool = False) -> int:
         with self._table.current() as version:
@@ -108,6 +113,24 @@ class Iceberg:
             side.s3.upload(f"{folder}/{replaced_rows.FOLDER}/{uuid4()}.parquet", BytesIO())
             return f"read {self._table.name}, and wrote to its folder and to {folder}/"
 
+    def rehearse(
+        self,
+        new_columns: changes.ChangeColumns,
+        file: StagedFile,
+        retypes: Sequence[changes.Retype],
+        partitions: Sequence[Partition],
+        rule: changes.MergeRule | None,
+    ) -> None:
+        with self._table.current() as version:
+            draft = Draft(
+                version.table if version else catalog.imagined_table(self._table.catalog, self._table.name)
+            )
+            columns.change_columns(draft, new_columns)
+            columns.set_types(draft, [file], retypes)
+            set_partitioning(draft, partitions)
+            if rule:
+                merging.check_can_compare(draft, rule)
+
     def marker(self) -> Marker:
         with self._table.current() as version:
             return markers.marker_of(version.metadata) if version else Marker()
@@ -124,22 +147,26 @@ class Iceberg:
 
     def propose(self, change: Change | Upkeep, marker: Marker) -> Proposal | Refusal:
         with self._table.current() as version:
-            if isinstance(change, changes.Compact) and not self._table.settings.maintenance:
-                return changes.NothingToDo()
             table = version.table if version else self._create_for(change)
             if not table:
                 return changes.TableChanged()
             draft = Draft(table)
             side = self._table.side_files(draft)
             try:
-                outcome = self._apply(draft, side, change)
+                converted = 0 if isinstance(change, changes.Overwrite) else stragglers.convert(draft)
+                if converted and isinstance(change, changes.Compact):
+                    outcome: Outcome = Committed(
+                        report=f"converted {plural(converted, 'data file')} to the table's types"
+                    )
+                else:
+                    outcome = self._apply(draft, side, change)
             except BadFile as error:
                 return changes.TableRefused(error.causes)
             if not isinstance(outcome, Committed):
                 return outcome
-            request = snapshots.request_for(
-                draft, marker, changes_rows=not isinstance(change, changes.Compact)
-            )
+            draft.notes |= side.note_of_deleted_keys()
+            only_moves_rows = isinstance(change, changes.Compact) and not converted
+            request = snapshots.request_for(draft, marker, changes_rows=not only_moves_rows)
         data = {
             "request": json.loads(request.model_dump_json()),
             "added": side.added,
@@ -195,7 +222,9 @@ class Iceberg:
             case changes.ChangeColumns():
                 return columns.change_columns(draft, change)
             case changes.Compact():
-                return compacting.compact(draft)
+                return (
+                    compacting.compact(draft) if self._table.settings.maintenance else changes.NothingToDo()
+                )
             case changes.Disown():
                 return disowning.disown(draft, side, change)
         assert_never(change)

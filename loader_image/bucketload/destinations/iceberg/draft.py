@@ -9,7 +9,15 @@ from pyiceberg.table import Table
 from pyiceberg.types import IcebergType, NestedField
 
 from bucketload.destinations.iceberg.reading import StoredFile
-from bucketload.destinations.iceberg.types import Column, column_of, plain_type, type_property
+from bucketload.destinations.iceberg.types import (
+    ADDED_COLUMNS,
+    Column,
+    column_of,
+    former_ids_property,
+    ids_in,
+    plain_type,
+    type_property,
+)
 from bucketload.destinations.iceberg.version import Version
 from bucketload.schema.types import ColumnType
 
@@ -21,6 +29,8 @@ class Draft(Version):
         super().__init__(table)
         self.spec = self.metadata.spec()
         self.new_properties: dict[str, str] = {}
+        self.notes: dict[str, str] = {}
+        """Properties that its snapshot has too, so that they can be found again after a rollback."""
         self.added: dict[DataFile, None] = {}
         self.removed: set[StoredFile] = set()
         self._last_column_id = self.metadata.last_column_id
@@ -64,6 +74,14 @@ class Draft(Version):
             field_id = old.id
         else:
             field_id = self._last_column_id = self._last_column_id + 1
+            if old:
+                self.new_properties[former_ids_property(field_id)] = " ".join(
+                    map(str, (old.id, *old.former_ids))
+                )
+            if not old or old.id in ids_in(self.properties, ADDED_COLUMNS):
+                self.new_properties[ADDED_COLUMNS] = (
+                    f"{self.properties.get(ADDED_COLUMNS, '')} {field_id}".strip()
+                )
         key = type_property(field_id)
         if type != plain_type(stored_as) or key in self.properties:
             self.new_properties[key] = str(type)

@@ -12,6 +12,7 @@ from pyiceberg.table.update import (
     TableRequirement,
 )
 
+from bucketload.errors import ConfigError
 from bucketload.errors.wording import plural
 
 _MAX_AGE, _MIN_COUNT = "history.expire.max-snapshot-age-ms", "history.expire.min-snapshots-to-keep"
@@ -28,11 +29,11 @@ def expire(table: Table) -> list[str]:
     """If the table has either of Iceberg's own properties for this, they alone decide. It deletes no file."""
     metadata, properties = table.metadata, table.properties
     history = [it.snapshot_id for it in ancestors_of(metadata.current_snapshot(), metadata)]
-    oldest = time.time() * 1000 - int(properties.get(_MAX_AGE, _USUAL_MAX_AGE))
+    oldest = time.time() * 1000 - _number(table, _MAX_AGE, _USUAL_MAX_AGE)
     expired = {it.snapshot_id for it in metadata.snapshots if it.timestamp_ms < oldest}
     if not properties.keys() & {_MAX_AGE, _MIN_COUNT}:
         expired.update(history[MOST_SNAPSHOTS:])
-    expired.difference_update(history[: int(properties.get(_MIN_COUNT, 1))])
+    expired.difference_update(history[: _number(table, _MIN_COUNT, 1)])
     for name, ref in metadata.refs.items():
         expired.discard(ref.snapshot_id)
         if name != MAIN_BRANCH and ref.snapshot_ref_type == SnapshotRefType.BRANCH:
@@ -47,3 +48,9 @@ def expire(table: Table) -> list[str]:
     requirements: tuple[TableRequirement, ...] = (AssertTableUUID(uuid=metadata.table_uuid), *unmoved)
     table.catalog.commit_table(table, requirements, (RemoveSnapshotsUpdate(snapshot_ids=sorted(expired)),))
     return [f"expired {plural(len(expired), 'snapshot')}"]
+
+
+def _number(table: Table, key: str, default: int) -> int:
+    if not (text := str(table.properties.get(key, default)).strip()).isdecimal():
+        raise ConfigError(f"the property {key} of {'.'.join(table.name())} must be a whole number")
+    return int(text)

@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from pyiceberg.table.metadata import TableMetadata
+from pyiceberg.table.snapshots import Snapshot, ancestors_of
 
 from bucketload.ledger.commits import Marker
 
@@ -17,22 +18,22 @@ def marker_of(metadata: TableMetadata) -> Marker:
     return _parse(metadata)[0]
 
 
+def is_ours(snapshot: Snapshot | None) -> bool:
+    return bool(snapshot and snapshot.summary and snapshot.summary[_PROPERTY])
+
+
 def undone_snapshot(metadata: TableMetadata) -> int | None:
     """Our last snapshot, if the table's present one does not descend from it. A rollback leaves properties alone."""
     marker, own_id, own_number = _parse(metadata)
     if not marker.id:
         return None
-    snapshots = {it.snapshot_id: it for it in metadata.snapshots}
-    ancestor_id = metadata.current_snapshot_id
-    while ancestor_id != own_id:
-        if not (ancestor := snapshots.get(ancestor_id or 0)):
-            # The line has no more ancestors, or they have expired. Some tools say the first when they mean the second.
-            has_new_start = ancestor_id is None and (own_id in snapshots or not metadata.current_snapshot())
-            return own_id if has_new_start else None
-        if (ancestor.sequence_number or 0) < own_number:
-            return own_id
-        ancestor_id = ancestor.parent_snapshot_id
-    return None
+    line = list(ancestors_of(metadata.current_snapshot(), metadata))
+    if any(it.snapshot_id == own_id for it in line):
+        return None
+    # A line that starts after ours may once have led back to it, through snapshots that have expired.
+    start = (line[-1].sequence_number or 0) if line else 0
+    kept = {it.sequence_number for it in metadata.snapshots}
+    return own_id if all(number in kept for number in range(own_number, start)) else None
 
 
 def _parse(metadata: TableMetadata) -> tuple[Marker, int, int]:

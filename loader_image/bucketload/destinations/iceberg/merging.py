@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bucketload.destinations.changes import Committed, Merge, Outranked
-from bucketload.destinations.iceberg import columns, removing
+from bucketload.destinations.changes import Committed, Merge, MergeRule, Outranked
+from bucketload.destinations.iceberg import columns, converting, removing
 from bucketload.destinations.iceberg.contest import Contest
 from bucketload.destinations.iceberg.deleted_keys import DeletedKeys, is_deletion
 from bucketload.destinations.iceberg.draft import Draft
@@ -16,11 +16,13 @@ from bucketload.destinations.iceberg.partitions import set_partitioning
 from bucketload.destinations.iceberg.reading import StoredFile
 from bucketload.destinations.iceberg.side_files import SideFile, SideFiles
 from bucketload.destinations.iceberg.staging import staged_rows
-from bucketload.destinations.iceberg.values import one_per_row
+from bucketload.destinations.iceberg.values import as_stored, one_per_row, shortest_text
 from bucketload.destinations.iceberg.writing import Writer
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
+from bucketload.errors.wording import quote
 from bucketload.schema.names import FILE_ID, LINEAGE
+from bucketload.schema.types import TEXTS
 
 
 def merge(
@@ -28,9 +30,10 @@ def merge(
 ) -> Committed | Outranked:
     read_again = {it.old_id: it.new_id for it in change.read_again if change.retypes}
     removed = _take_back(draft, read_again)
+    _check_keys_stay_apart(draft, change)
     columns.fit_columns(draft, change.files, change.retypes)
     set_partitioning(draft, change.partitions)
-    _check_can_order(draft, change)
+    check_can_compare(draft, change.rule)
 
     deleted = DeletedKeys(draft, side, change.rule, forgotten=list(read_again))
     if isinstance(result := Contest(draft, deleted, change, in_order).decide(), Outranked):
@@ -87,10 +90,31 @@ def _keep_peoples_columns(
     return filled
 
 
-def _check_can_order(draft: Draft, change: Merge) -> None:
-    for name in change.rule.order_by:
+def check_can_compare(draft: Draft, rule: MergeRule) -> None:
+    for name in (*rule.keys, *rule.order_by):
         if (type := draft.columns[name].type) and type.name in ("interval", "json", "jsonb"):
-            problem = (
-                f"the `order_by` column {name} is {type}, which Iceberg has as text, where 9 comes after 10"
+            key, flaw, remedy = (
+                ("merge_key", "one value has many spellings", "Merge by plain values, or declare it text")
+                if name in rule.keys
+                else ("order_by", "9 comes after 10", "Order by a number or a time")
             )
-            raise BadFile(Kind.MERGE_RULE, problem, remedy="Order by a number or a time", column=name)
+            problem = f"the `{key}` column {name} is {type}, which Iceberg has as text, where {flaw}"
+            raise BadFile(Kind.MERGE_RULE, problem, remedy=remedy, column=name)
+
+
+def _check_keys_stay_apart(draft: Draft, change: Merge) -> None:
+    """As texts, 1.1 and 1.10 are two keys. Only those that are spelled as their new type spells them can convert."""
+    for retype in change.retypes:
+        if retype.column not in change.rule.keys or retype.old.name not in TEXTS:
+            continue
+        for (texts,) in (
+            rows.columns
+            for file in draft.files()
+            for rows in draft.rows(file, [draft.columns[retype.column]])
+        ):
+            new = converting.converted(texts, retype)
+            spelled = shortest_text(as_stored(new, retype.new, converting.stored_type(new, retype.new)))
+            if len(changed := texts.filter(pc.not_equal(texts, spelled).fill_null(True)).drop_null()):
+                raise converting.refusal(
+                    retype, f"the stored key {quote(changed[0].as_py())} could become the same as another"
+                )

@@ -49,7 +49,8 @@ def by_partition(rows: pa.RecordBatch, draft: Draft) -> Iterator[tuple[Any, Reco
     """Each partition's rows in their order, with a key for it and its values."""
     by_id = {column.id: column for column in draft.columns.values()}
     values = [_partition_values(rows, field, by_id.get(field.source_id)) for field in draft.spec.fields]
-    keys = one_per_row(values)
+    # Some engines take a column's values from its partition, so 0.0 and -0.0 cannot share one.
+    keys = one_per_row([it.cast(pa.string()) if pa.types.is_floating(it.type) else it for it in values])
     numbers = pc.dictionary_encode(keys, null_encoding="encode").indices.to_numpy()
     order = np.argsort(numbers, kind="stable")
     for positions in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):

@@ -15,8 +15,9 @@ from pyiceberg.schema import Schema, prune_columns
 from pyiceberg.table.metadata import TableMetadata
 from pyiceberg.types import PrimitiveType, UUIDType
 
+from bucketload.destinations.iceberg import converting
 from bucketload.destinations.iceberg.s3_files import S3Files
-from bucketload.destinations.iceberg.types import Column
+from bucketload.destinations.iceberg.types import Column, column_of
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.schema.arrays import Numbers
@@ -44,6 +45,13 @@ class StoredFile:
     def is_readable(self) -> bool:
         formats = {it.file_format for it in (self.data, *self.deletes)}
         return formats == {FileFormat.PARQUET} and not self.may_have_equality_deletes
+
+    def may_have_former_field(self, column: Column) -> bool:
+        """Whether it may have values for the column under a former id, where other engines do not look."""
+        if not (known := self.data.value_counts or self.data.column_sizes):
+            return True
+        nulls = self.data.null_value_counts or {}
+        return any(it in known and nulls.get(it) != self.data.record_count for it in column.former_ids)
 
     def nulls(self, column: Column) -> int | None:
         """None if its statistics do not say."""
@@ -74,15 +82,14 @@ class Reader:
         if not file.is_readable:
             raise _unreadable(file)
         parquet = open_parquet(self._files, file.data.file_path, file.size)
-        wanted, arrow = Schema(*(it.field for it in columns)), pa.schema([it.arrow for it in columns])
-        own = pyarrow_to_schema(
-            parquet.schema_arrow, self._metadata.name_mapping(), downcast_ns_timestamp_to_us=True
-        )
+        own = self._schema_of(parquet)
+        stored = [self._as_in_file(column, own) for column in columns]
+        wanted, arrow = Schema(*(it.field for it in stored)), pa.schema([it.arrow for it in columns])
         spec = self._metadata.specs().get(getattr(file.data, "spec_id", -1))
         from_partition = _get_column_projection_values(
             file.data, wanted, self._metadata.schema(), spec, own.field_ids
         )
-        own = prune_columns(own, {it.id for it in columns})
+        own = prune_columns(own, {it.id for it in stored})
         start = 0
         for rows in batches_of(parquet, [it.name for it in own.fields]):
             live, start = is_live[start : start + len(rows)], start + len(rows)
@@ -94,10 +101,35 @@ class Reader:
                 projected_missing_fields=from_partition,
                 allow_timestamp_tz_mismatch=True,
             )
-            rows = pa.record_batch(
-                [values.cast(it.type) for values, it in zip(rows.columns, arrow, strict=True)], schema=arrow
-            )
-            yield rows if live.all() else rows.filter(live)
+            arrays = [
+                values.cast(new.arrow.type)
+                if old is new
+                else converting.as_column(
+                    values.cast(old.arrow.type), old.type, new, self._metadata.properties
+                )
+                for values, old, new in zip(
+                    (rows if live.all() else rows.filter(live)).columns, stored, columns, strict=True
+                )
+            ]
+            yield pa.record_batch(arrays, schema=arrow)
+
+    def field_ids(self, file: StoredFile) -> set[int]:
+        if file.data.file_format != FileFormat.PARQUET:
+            raise _unreadable(file)
+        return self._schema_of(open_parquet(self._files, file.data.file_path, file.size)).field_ids
+
+    def _schema_of(self, parquet: pq.ParquetFile) -> Schema:
+        mapping = self._metadata.name_mapping()
+        return pyarrow_to_schema(parquet.schema_arrow, mapping, downcast_ns_timestamp_to_us=True)
+
+    def _as_in_file(self, column: Column, own: Schema) -> Column:
+        """A file has it under a former id if it was written before the column got its type."""
+        field_id = next((it for it in (column.id, *column.former_ids) if it in own.field_ids), column.id)
+        return (
+            column
+            if field_id == column.id
+            else column_of(own.find_field(field_id), self._metadata.properties)
+        )
 
     def deleted_positions(self, file: StoredFile) -> Numbers:
         found = [np.zeros(0, np.int64)]

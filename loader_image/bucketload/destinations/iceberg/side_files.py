@@ -5,11 +5,13 @@ They lie outside the table's folder, where another tool's clean-up would take th
 
 import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from bucketload.config.destinations import IcebergSettings
 from bucketload.destinations.iceberg.parquet import NewParquetFile
@@ -25,6 +27,7 @@ from bucketload.schema.names import FILE_ID
 from bucketload.schema.types import ColumnType
 
 _TYPES = b"bucketload.types"
+_DELETED_KEYS = "bucketload.deleted-keys"
 _SET_SIDE_PATH = "Set the destination's `side_path` to an S3 folder that loaders may write to, then retry it"
 
 
@@ -63,14 +66,40 @@ class SideFiles:
     def of_deleted_keys(self) -> list[SideFile]:
         return self._ledger.run(_select, self._target, "file_id is null")
 
+    def note_of_deleted_keys(self) -> dict[str, str]:
+        """For the table, since its deleted keys must go with it if it or the ledger is set back."""
+        files = [
+            it for it in (*self.of_deleted_keys(), *self.added) if not it.file_id and it not in self.removed
+        ]
+        is_needed = files or _DELETED_KEYS in self._version.metadata.properties
+        return {_DELETED_KEYS: json.dumps({it.location: it.rows for it in files})} if is_needed else {}
+
+    def unlisted(self, subfolder: str) -> Iterator[str]:
+        """The locations there that neither the ledger nor any of the table's snapshots names."""
+        metadata = self._version.metadata
+        notes = (metadata.properties, *(it.summary or {} for it in metadata.snapshots))
+        named = {it.location for it in chain(self.all(), *map(deleted_keys_in, notes))}
+        names = {location.rpartition("/")[2] for location in named}
+        if folder := self.folder():
+            yield from (
+                it for it in self.s3.list(f"{folder}/{subfolder}") if it.rpartition("/")[2] not in names
+            )
+
+    def copy(
+        self,
+        location: str,
+        subfolder: str,
+        change: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda rows: rows,
+    ) -> str:
+        parquet = self._open(location)
+        file = NewParquetFile(parquet.schema_arrow)
+        for rows in batches_of(parquet):
+            file.write(change(rows))
+        return self._upload(file, subfolder)
+
     def read(self, location: str) -> Iterator[tuple[pa.RecordBatch, dict[str, ColumnType | None]]]:
         """Its rows as they were stored, with the types that the table had then. Raises BadFile if it is gone."""
-        if (size := self.s3.size(location)) is None:
-            problem = f"it needs {location}, which bucketload wrote and which is no longer in S3"
-            raise BadFile(
-                Kind.TABLE, problem, remedy="Put that back, or run `bucketload reconcile SOURCE.yaml`"
-            )
-        parquet = open_parquet(self.s3, location, size)
+        parquet = self._open(location)
         types = {
             name: type and ColumnType.parse(type)
             for name, type in json.loads(parquet.metadata.metadata[_TYPES]).items()
@@ -94,6 +123,14 @@ class SideFiles:
                 file, counts = None, Counter()
         return written | ({self._upload(file, subfolder): counts} if file else {})
 
+    def _open(self, location: str) -> pq.ParquetFile:
+        if (size := self.s3.size(location)) is None:
+            problem = f"it needs {location}, which bucketload wrote and which is no longer in S3"
+            raise BadFile(
+                Kind.TABLE, problem, remedy="Put that back, or run `bucketload reconcile SOURCE.yaml`"
+            )
+        return open_parquet(self.s3, location, size)
+
     def _upload(self, file: NewParquetFile, subfolder: str) -> str:
         problem = "it replaces or deletes rows, which must be kept outside the table's folder"
         if not (folder := self.folder()):
@@ -102,6 +139,14 @@ class SideFiles:
             return file.upload(self.s3, f"{folder}/{subfolder}/{uuid4()}.parquet").location
         except ConfigError as error:  # Files that replace nothing can still load.
             raise BadFile(Kind.TABLE, f"{problem}, but {error}", remedy=_SET_SIDE_PATH) from error
+
+
+def deleted_keys_in(notes: Mapping[str, Any]) -> list[SideFile]:
+    """`notes` are the table's properties, or a snapshot's summary."""
+    return [
+        SideFile(location, None, rows)
+        for location, rows in json.loads(notes.get(_DELETED_KEYS) or "{}").items()
+    ]
 
 
 def of_replaced_rows(transaction: Transaction, target: Target, file_ids: Collection[int]) -> list[SideFile]:

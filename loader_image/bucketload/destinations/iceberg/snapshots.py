@@ -40,7 +40,7 @@ def request_for(draft: Draft, marker: Marker | None, changes_rows: bool = True) 
     """There is always a snapshot, if only an empty one. A change of properties alone would stop no rival commit."""
     metadata, schema, spec = draft.metadata, draft.schema, draft.spec
     snapshot_id, number = metadata.new_snapshot_id(), metadata.next_sequence_number()
-    marked = markers.as_property(marker, snapshot_id, number) if marker else {}
+    marked = markers.as_property(marker, snapshot_id, number) | draft.notes if marker else {}
     main = metadata.refs.get(MAIN_BRANCH)
     parent_id = main.snapshot_id if main else None
 

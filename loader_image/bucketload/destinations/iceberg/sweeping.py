@@ -27,7 +27,7 @@ def sweep(
     ledger: Ledger | Transaction, target: Target, side: SideFiles, version: Version | None
 ) -> list[str]:
     """Without a `version`, only side files are swept."""
-    of_side = set(_unreferenced_side_files(side))
+    of_side = {*side.unlisted(replaced_rows.FOLDER), *side.unlisted(deleted_keys.FOLDER)}
     of_table = set(_unreferenced_table_files(version)) if version else set()
     due = sorted(ledger.run(_note_unreferenced, target, list(of_side | of_table)))
     count = 0
@@ -39,12 +39,6 @@ def sweep(
         files.delete_all(own)
         count += len(own)
     return [f"deleted {plural(count, 'unreferenced file')}"] if count else []
-
-
-def _unreferenced_side_files(side: SideFiles) -> Iterator[str]:
-    listed, folder = {_name(file.location) for file in side.all()}, side.folder()
-    for subfolder in (replaced_rows.FOLDER, deleted_keys.FOLDER) if folder else ():
-        yield from (it for it in side.s3.list(f"{folder}/{subfolder}") if _name(it) not in listed)
 
 
 def _unreferenced_table_files(version: Version) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Logical types as Iceberg's. Where several share one Iceberg type, a property of the table says which a column has."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from bucketload.schema.names import LINEAGE
 from bucketload.schema.types import BIGINT, NUMERIC, ColumnType
 
 USUAL_SCALE = 9
+ADDED_COLUMNS = "bucketload.columns"  # The property with the ids of those that were not made by a person.
 LINEAGE_TYPES = dict(zip(LINEAGE, (BIGINT, BIGINT, ColumnType("timestamptz")), strict=True))
 
 # Any other is a string. That includes time and uuid, whose Iceberg types Redshift cannot read.
@@ -45,6 +47,8 @@ class Column(NamedTuple):
     type: ColumnType | None
     """None if no file can fill it, as with a struct."""
     arrow: pa.Field
+    former_ids: tuple[int, ...] = ()
+    """The fields that it had before it got other types, the latest first."""
 
     @property
     def name(self) -> str:
@@ -77,10 +81,21 @@ def type_property(field_id: int) -> str:
     return f"bucketload.type.{field_id}"
 
 
+def former_ids_property(field_id: int) -> str:
+    return f"bucketload.formerly.{field_id}"
+
+
+def ids_in(properties: Mapping[str, str], key: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", properties.get(key, ""))))
+
+
 def column_of(field: NestedField, properties: Mapping[str, str]) -> Column:
     (arrow,) = schema_to_pyarrow(Schema(field))
     return Column(
-        field, _logical_type(field, properties), arrow.with_type(_ARROW_TYPES.get(arrow.type, arrow.type))
+        field,
+        _logical_type(field, properties),
+        arrow.with_type(_ARROW_TYPES.get(arrow.type, arrow.type)),
+        ids_in(properties, former_ids_property(field.field_id)),
     )
 
 

@@ -27,9 +27,8 @@ class Digits(NamedTuple):
 
     @classmethod
     def of(cls, numbers: pa.Array) -> Self:
-        if is_short_and_plain(
-            numbers, USUAL_SCALE + 2
-        ):  # It is quicker, and no scale would be chosen otherwise.
+        if is_short_and_plain(numbers, USUAL_SCALE + 2):  # Quicker, and they cannot need another scale.
+            numbers = pc.ascii_ltrim(numbers, "+-0")
             lengths = np.diff(bytes_and_offsets(numbers)[1])
             points = numpy_view(pc.find_substring(numbers, ".").fill_null(0), np.int32)
             whole = np.where(points < 0, lengths, points)
@@ -52,7 +51,9 @@ class Digits(NamedTuple):
 
 
 def in_one_form(values: pa.Array, type: ColumnType) -> pa.Array:
-    """A numeric or an interval may come in two Arrow types. Either becomes text."""
+    """A numeric or an interval may come in two Arrow types. Either becomes text. A char loses its padding."""
+    if type.name == "char":
+        return pc.ascii_rtrim(values, " ")
     if type.name == "numeric":
         return values.cast(pa.string())
     return _intervals(values) if type.name == "interval" and values.type != pa.string() else values
@@ -91,7 +92,7 @@ def shortest_text(values: pa.Array) -> pa.Array:
 
 def one_per_row(columns: Sequence[pa.Array]) -> pa.Array:
     """A value that two rows share only if they are equal in all of these columns."""
-    plain = [_comparable(column) for column in columns]
+    plain = [as_numbers_or_bytes(without_negative_zero(column)) for column in columns]
     if len(plain) == 1:
         return plain[0]
     parts = []
@@ -110,11 +111,8 @@ def as_numbers_or_bytes(values: pa.Array) -> pa.Array:
     return values
 
 
-def _comparable(values: pa.Array) -> pa.Array:
-    is_float = pa.types.is_floating(values.type)
-    return (
-        pc.add(values, pa.scalar(0, values.type)) if is_float else as_numbers_or_bytes(values)
-    )  # -0.0 is 0.0
+def without_negative_zero(values: pa.Array) -> pa.Array:
+    return pc.add(values, pa.scalar(0, values.type)) if pa.types.is_floating(values.type) else values
 
 
 def _decimals(numbers: pa.Array, type: pa.DataType, rounds: bool) -> pa.Array:

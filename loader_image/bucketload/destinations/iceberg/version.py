@@ -77,6 +77,9 @@ class Version:
             return True
         return any(rows[0].null_count < len(rows) for rows in self.rows(file, [column]))
 
+    def has_former_field(self, file: StoredFile, column: Column) -> bool:
+        return not self._reader.field_ids(file).isdisjoint(column.former_ids)
+
     def _has_only_what_manifests_count(self) -> bool:
         return all(it.content == ManifestContent.DATA for it in self.manifests)
 

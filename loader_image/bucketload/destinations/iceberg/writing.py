@@ -5,12 +5,6 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import pyarrow as pa
-import pyarrow.parquet as pq
-from pyiceberg.io.pyarrow import (
-    compute_statistics_plan,
-    data_file_statistics_from_parquet_metadata,
-    parquet_path_to_id_mapping,
-)
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.typedef import Record
 
@@ -18,6 +12,7 @@ from bucketload.destinations.iceberg import names
 from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.parquet import NewParquetFile
 from bucketload.destinations.iceberg.partitions import by_partition
+from bucketload.destinations.iceberg.statistics import statistics_of
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.storage.scratch import Scratch
@@ -119,17 +114,6 @@ class Writer:
             file_format=FileFormat.PARQUET,
             partition=partition,
             file_size_in_bytes=uploaded.size,
-            **self._statistics(uploaded.metadata),
+            **statistics_of(uploaded.metadata, self._schema, draft.properties),
         )
         draft.add([data])
-
-    def _statistics(self, metadata: pq.FileMetaData) -> dict[str, Any]:
-        ids = parquet_path_to_id_mapping(self._schema)
-        plan = compute_statistics_plan(self._schema, self._draft.properties)
-        statistics = data_file_statistics_from_parquet_metadata(metadata, plan, ids)
-        # Parquet leaves out the bounds of a row group with a long text. Those of the others would hide its rows.
-        for group in map(metadata.row_group, range(metadata.num_row_groups)):
-            for chunk in map(group.column, range(metadata.num_columns)):
-                if (own := chunk.statistics) is not None and own.num_values and not own.has_min_max:
-                    statistics.column_aggregates.pop(ids[chunk.path_in_schema], None)
-        return statistics.to_serialized_dict()
