@@ -51,6 +51,7 @@ def test_rendered_manifests_load_into_an_external_warehouse(release, namespace, 
         "sources": {landing.name: {"path": f"s3://{landing.name}/", "schedule": None}},
         "metadata": {"existingSecret": "metadata"},
         "warehouse": {"existingSecret": "warehouse"},
+        "destinations": {},
         "ingress": {"enabled": True, "host": "airflow.example.com"},
         "networkPolicy": {"restrictEgress": True},
     }
