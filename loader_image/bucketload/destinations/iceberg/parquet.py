@@ -29,7 +29,7 @@ class NewParquetFile:
             compression="zstd",
             store_decimal_as_integer=True,  # as Iceberg's specification asks
             store_schema=bool(schema.metadata),
-            dictionary_pagesize_limit=256 << 10,  # A column of ids gives up on its dictionary sooner.
+            dictionary_pagesize_limit=64 << 10,  # A column of ids gives up on its dictionary sooner.
             metadata_collector=self._metadata,
         )
         self._waiting: list[pa.RecordBatch] = []
