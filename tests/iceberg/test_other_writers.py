@@ -123,3 +123,18 @@ def test_rows_written_across_a_widening_get_their_values_back(landing, table, me
     else:
         assert maintain(landing.source, landing.ledger) == ["converted 1 data file to the table's types"]
     assert list(filter(None, landing.column("amount"))) == [10, 1.5, 90]
+
+
+def test_a_late_row_that_does_not_convert_holds_files_until_it_is_deleted(landing, table):
+    landing.configure(columns={"amount": "text"})
+    landing.load({"a.csv": "id,amount\n1,10\n"})
+    slow = table()
+    landing.configure(columns={"amount": "bigint"})
+    landing.load({"b.csv": "id,amount\n2,20\n"})
+    slow.append(pa.table({"id": [9], "amount": ["many"]}))
+    landing.load({"c.csv": "id,amount\n3,30\n"})
+    assert "Delete them" in landing.held("c.csv")
+    table().delete("id = 9")
+    landing.act("retry", "c.csv")
+    landing.load()
+    assert landing.column("amount") == [10, 20, 30]

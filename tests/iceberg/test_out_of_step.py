@@ -87,6 +87,16 @@ def test_a_table_that_was_replaced_by_an_earlier_copy(landing, table, settings, 
     assert sorted(landing.rows()) == rows
 
 
+def test_an_earlier_copy_widens_again(landing, table):
+    landing.load({"1.csv": "id,amount\n1,1\n"})
+    copy = table().scan().to_arrow()
+    landing.load({"2.csv": "id,amount\n2,2.5\n"})
+    landing.destination.drop(landing.table)
+    landing.destination.catalog.create_table(landing.table, copy.schema).append(copy)
+    reconcile(landing)
+    assert landing.column("amount") == [1, 2.5]
+
+
 @pytest.fixture
 def ledgers(postgres, landing, tmp_path):
     """Each step gives the source on a ledger of its own: the first, the same after a backup, and the backup."""
@@ -210,14 +220,53 @@ def test_a_rollback_is_noticed_after_others_have_written(landing, table):
     stops(landing, "was rolled back")
 
 
-def test_rows_whose_file_has_left_s3_are_set_aside_and_not_lost(landing, table):
+@pytest.mark.parametrize("change", ["correction", "reload", "restore"])
+def test_a_version_that_a_rollback_brings_back_stays_if_s3_has_no_better(landing, table, change):
+    deliver(landing, 0, *[2] * (change == "restore"))
+    old, rows = table().current_snapshot(), landing.rows()
+    if change == "correction":
+        deliver(landing, 2)
+    else:
+        landing.act(change, "1.csv")
+    landing.load()
+    roll_back(table(), old)
+    if change != "restore":
+        landing.delete("1.csv")
+    reconcile(landing)
+    assert landing.rows() == rows
+    assert sum(entry.rows for entry in landing.entries() if entry.state == "loaded") == len(rows)
+
+
+def test_a_correction_that_was_rolled_back_can_be_restored_from_once_it_has_loaded_again(landing, table):
     deliver(landing, 0)
     old = table().current_snapshot()
     deliver(landing, 2)
     roll_back(table(), old)
-    landing.delete("1.csv")
-    location = reconcile(landing).split("aside in ")[1].split(";")[0].strip()
-    assert landing.destination.read_parquet(location)["id"].to_pylist() == [1, 2]
+    reconcile(landing)
+    assert landing.column("id") == [1, 2, 5]
+    landing.act("restore", "1.csv")
+    assert landing.column("id") == [1, 2]
+
+
+def test_rows_that_a_restored_ledger_does_not_know_are_set_aside(ledgers, landing):
+    deliver(ledgers.first(), 0)
+    deliver(ledgers.back_up(), 1)
+    landing.delete("2.csv")
+    location = reconcile(ledgers.restore()).split("aside in ")[1].strip()
+    assert landing.destination.read_parquet(location)["id"].to_pylist() == [2, 3]
+
+
+@pytest.mark.parametrize("settings", [{}, {"mode": "merge", "merge_key": ["id"]}], ids=["append", "merge"])
+def test_a_rollback_past_a_type_that_the_old_values_cannot_take(landing, table, settings):
+    landing.configure(**settings)
+    landing.load({"1.csv": "id,price\n1,1.50\n"})
+    old = table().current_snapshot()
+    landing.configure(**settings, columns={"price": "text"})
+    landing.act("reload")
+    landing.load()
+    roll_back(table(), old)
+    reconcile(landing)
+    assert landing.rows() == [(1, "1.50")]
 
 
 def test_reconcile_asks_first_and_changes_no_table_that_is_in_step(landing):

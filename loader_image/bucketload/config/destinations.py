@@ -1,6 +1,7 @@
 """The settings of the destinations that sources name. They may hold secrets, so no message quotes them."""
 
 import os
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any, Literal
@@ -55,6 +56,8 @@ def parse_settings(name: str, text: str | None) -> IcebergSettings:
     try:
         return IcebergSettings.model_validate(yaml.safe_load(text))
     except ValidationError as error:
-        raise ConfigError(f"the settings of the destination {name} are wrong: {explain(error)}") from None
+        # Without a space after its colon, YAML takes a value for a part of its key.
+        problems = re.sub(r":\S+", ":***", explain(error))
+        raise ConfigError(f"the settings of the destination {name} are wrong: {problems}") from None
     except (yaml.YAMLError, ValueError):
         raise ConfigError(f"the settings of the destination {name} must be JSON or YAML, {example}") from None

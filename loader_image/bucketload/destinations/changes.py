@@ -165,6 +165,8 @@ class Disown:
     """Move them out of the table, to where a person can still get them. Otherwise they only lose their `_file_id`."""
     known_ids: Collection[int]
     """The files that the ledger has ever counted as loaded."""
+    restored_ids: Collection[int]
+    """The replaced files whose rows are in the table again, and so need no longer be kept beside it."""
     is_out_of_step: bool
     """Whether the table or the ledger has been set back, so that the ledger's lists of side files are wrong too."""
 

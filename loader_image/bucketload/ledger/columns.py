@@ -72,6 +72,11 @@ def record_inferred(transaction: Transaction, target: Target, types: Mapping[str
     transaction.cursor().executemany(statement, [(target.id, name, type) for name, type in types.items()])
 
 
+def ever_inferred(transaction: Transaction, target: Target) -> set[str]:
+    query = "select name from bucketload.headers where target_id = %s and inferred_type is not null"
+    return {row.name for row in transaction.execute(query, [target.id])}
+
+
 def was_ever_added(transaction: Transaction, target: Target, name: str) -> bool:
     query = """
         select from bucketload.schema_changes join bucketload.entries entry on entry.id = file_id

@@ -1,6 +1,6 @@
 """Going on from a remote table as it is, after it or the ledger has been set back in time."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from bucketload.config import Source
@@ -30,6 +30,8 @@ class Differences:
     to_reload: list[Entry]
     absent: list[int]
     """Those of the files to reload that have no row in the table, although they should."""
+    undone: Mapping[int, int]
+    """The others that have none, each with the version that the table has instead, which counts as loaded again."""
     rows_of_no_file: int
     is_out_of_step: bool
 
@@ -61,8 +63,10 @@ def compare(transaction: Transaction, source: Source) -> Differences:
     marker, head = destination.marker(), commits.head(transaction, target)
     lacks_commits = bool(destination.rolled_back_from()) or (marker != head and marker.number <= head.number)
     stay_together = mode_of(source).keeps_replaced_rows  # A file's rows are all in the table, or none are.
+    loaded_ids = {entry.id for entry in loaded}
+    undone = _undone(transaction, source, loaded_ids, present) if stay_together or lacks_commits else {}
     if stay_together:
-        known = {entry.id for entry in loaded}
+        known = {*loaded_ids, *undone.values()}
         to_reload = [entry for entry in loaded if not 0 < present.get(entry.id, 0) <= entry.rows]
     else:
         known = set(entries.ids_that_had_rows(transaction, target))
@@ -72,7 +76,12 @@ def compare(transaction: Transaction, source: Source) -> Differences:
         {file_id: rows for file_id, rows in present.items() if file_id not in known},
         stay_together,
         to_reload,
-        [entry.id for entry in to_reload if stay_together and entry.id not in present],
+        [
+            entry.id
+            for entry in to_reload
+            if stay_together and entry.id not in present and entry.id not in undone
+        ],
+        undone,
         counts.get(None, 0),
         lacks_commits or marker != head,
     )
@@ -93,19 +102,30 @@ def reconcile(transaction: Transaction, source: Source, who: str) -> str:
     destination = remote_destination(target, transaction)
     if found.is_out_of_step:
         table = destination.describe()
-        inferred = {
-            name: str(table.columns[name].type) for name in table.added if not source.declared(name).type
-        }
+        names = table.added | (columns.ever_inferred(transaction, target) & table.columns.keys())
+        inferred = {name: str(table.columns[name].type) for name in names if not source.declared(name).type}
         columns.record_inferred(transaction, target, inferred)
 
-    is_empty, known_ids = (
-        not destination.count_rows(at_most=1),
-        entries.ids_that_had_rows(transaction, target),
-    )
-    change = Disown(found.strays, found.sets_strays_aside, known_ids, found.is_out_of_step)
-    outcome = changing.change_table(transaction, target, change, lambda _: Settlement(left_empty=is_empty))
+    back = sorted(set(found.undone.values()))
+    known_ids = entries.ids_that_had_rows(transaction, target)
+    change = Disown(found.strays, found.sets_strays_aside, known_ids, back, found.is_out_of_step)
+    is_empty = not destination.count_rows(at_most=1)
+    settlement = Settlement(successors=found.undone, restored=back, who=who, left_empty=is_empty)
+    outcome = changing.change_table(transaction, target, change, lambda _: settlement)
     if isinstance(outcome, TableRefused):
         raise Refused(f"nothing was reconciled: {message_of(outcome.causes)}")
     if not isinstance(outcome, Committed):
         raise TransientError(f"another writer changed {target.name} meanwhile")
     return outcome.report
+
+
+def _undone(
+    transaction: Transaction, source: Source, loaded_ids: set[int], present: Collection[int]
+) -> dict[int, int]:
+    pairs = versions.in_place_of(transaction, source, set(present) - loaded_ids)
+    beside_its_successor = {it.new_id for it in pairs if it.old_id in present}
+    return {
+        it.old_id: it.new_id
+        for it in pairs
+        if it.old_id in loaded_ids and it.new_id not in beside_its_successor
+    }

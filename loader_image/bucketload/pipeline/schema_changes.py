@@ -109,7 +109,7 @@ def _check_keeps_its_keys(transaction: Transaction, job: Job, returning: list[st
             raise BadFile(
                 Kind.TABLE,
                 f"the table has lost its column {name}, by which its rows are merged",
-                remedy="Give that its name back and retry the file, or empty the table and run "
-                "`bucketload reload SOURCE.yaml --all`",
+                remedy="Give that its name back, or empty the table and run `bucketload reload SOURCE.yaml --all`. "
+                "Then retry the file",
                 column=name,
             )

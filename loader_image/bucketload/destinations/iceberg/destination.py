@@ -153,7 +153,11 @@ class Iceberg:
             draft = Draft(table)
             side = self._table.side_files(draft)
             try:
-                converted = 0 if isinstance(change, changes.Overwrite) else stragglers.convert(draft)
+                converted = (
+                    0
+                    if isinstance(change, changes.Overwrite)
+                    else stragglers.convert(draft, isinstance(change, changes.Disown))
+                )
                 if converted and isinstance(change, changes.Compact):
                     outcome: Outcome = Committed(
                         report=f"converted {plural(converted, 'data file')} to the table's types"

@@ -42,7 +42,7 @@ def _settle_replaced_rows(side: SideFiles, change: Disown) -> Iterator[str]:
     """A ledger from a backup lists some that have since been swept, and lacks others, which a sweep would take."""
     listed = [file for file in side.all() if file.file_id]
     gone = {location for location in {file.location for file in listed} if side.s3.size(location) is None}
-    side.removed += [file for file in listed if file.location in gone]
+    side.removed += [file for file in listed if file.location in gone or file.file_id in change.restored_ids]
     for location in list(side.unlisted(replaced_rows.FOLDER)) if change.is_out_of_step else ():
         yield f"kept replaced rows that the ledger does not list in {side.copy(location, _FOLDER)}"
 

@@ -66,5 +66,8 @@ def _secrets(properties: Mapping[str, Any]) -> Iterator[str]:
             yield from _secrets(value)
         elif value and _SECRET_KEY.search(key):
             yield from filter(None, (str(value), str(value).rpartition(":")[2]))
-        elif password := re.search(r"://[^:/]*:(.+)@", str(value)):
-            yield from filter(None, (password[1], *password[1].split("@")))
+        else:  # An address may have a password, even without its host, or a token in its query.
+            found = re.findall(r"://[^:/]*:(?:(.+)@|([^/@]*[^/@\d][^/@]*))|[?&]\w+=([^&]+)", str(value))
+            yield from filter(
+                None, (part for groups in found for it in groups for part in (it, *it.split("@")))
+            )

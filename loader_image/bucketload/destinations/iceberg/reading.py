@@ -83,7 +83,7 @@ class Reader:
             raise _unreadable(file)
         parquet = open_parquet(self._files, file.data.file_path, file.size)
         own = self._schema_of(parquet)
-        stored = [self._as_in_file(column, own) for column in columns]
+        stored = [self._as_in_schema(column, own) for column in columns]
         wanted, arrow = Schema(*(it.field for it in stored)), pa.schema([it.arrow for it in columns])
         spec = self._metadata.specs().get(getattr(file.data, "spec_id", -1))
         from_partition = _get_column_projection_values(
@@ -113,16 +113,18 @@ class Reader:
             ]
             yield pa.record_batch(arrays, schema=arrow)
 
-    def field_ids(self, file: StoredFile) -> set[int]:
+    def as_in_file(self, file: StoredFile, column: Column) -> Column:
         if file.data.file_format != FileFormat.PARQUET:
             raise _unreadable(file)
-        return self._schema_of(open_parquet(self._files, file.data.file_path, file.size)).field_ids
+        return self._as_in_schema(
+            column, self._schema_of(open_parquet(self._files, file.data.file_path, file.size))
+        )
 
     def _schema_of(self, parquet: pq.ParquetFile) -> Schema:
         mapping = self._metadata.name_mapping()
         return pyarrow_to_schema(parquet.schema_arrow, mapping, downcast_ns_timestamp_to_us=True)
 
-    def _as_in_file(self, column: Column, own: Schema) -> Column:
+    def _as_in_schema(self, column: Column, own: Schema) -> Column:
         """A file has it under a former id if it was written before the column got its type."""
         field_id = next((it for it in (column.id, *column.former_ids) if it in own.field_ids), column.id)
         return (

@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyiceberg.manifest import DataFileContent, ManifestContent, ManifestFile
 from pyiceberg.table import Table
 from pyiceberg.table.delete_file_index import DeleteFileIndex
+from pyiceberg.types import NestedField
 
 from bucketload.destinations.iceberg.reading import Reader, StoredFile
 from bucketload.destinations.iceberg.s3_files import S3Files
@@ -77,8 +78,9 @@ class Version:
             return True
         return any(rows[0].null_count < len(rows) for rows in self.rows(file, [column]))
 
-    def has_former_field(self, file: StoredFile, column: Column) -> bool:
-        return not self._reader.field_ids(file).isdisjoint(column.former_ids)
+    def former_field(self, file: StoredFile, column: Column) -> NestedField | None:
+        stored = self._reader.as_in_file(file, column)
+        return None if stored is column else stored.field
 
     def _has_only_what_manifests_count(self) -> bool:
         return all(it.content == ManifestContent.DATA for it in self.manifests)
