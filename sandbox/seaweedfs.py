@@ -3,7 +3,9 @@
 import os
 import shutil
 import signal
+import socket
 import tempfile
+import threading
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from sandbox.processes import ProcessGroup, SandboxError, free_port, is_listening
 from sandbox.s3 import MotoServer
+from sandbox.s3_proxy import Request, S3Proxy
 
 _SERVICES = ("master", "volume", "filer")
 
@@ -26,6 +29,22 @@ def find_program() -> str | None:
         Path(os.environ.get("MINICLUSTER_HOME") or cache / "minicluster") / "bin",
     ]
     return shutil.which("weed", path=os.pathsep.join(map(str, folders)))
+
+
+class _OneCommitAtATime(S3Proxy):
+    """The catalog of SeaweedFS 4.18 checks a commit and then makes it, with no lock between. Racing commits all win."""
+
+    def __init__(self, endpoint: str) -> None:
+        super().__init__(endpoint, self._take_a_turn)
+        self._turn, self._own = threading.Lock(), threading.local()
+
+    def relay(self, client: socket.socket, server: socket.socket) -> None:
+        with ExitStack() as self._own.cleanup:
+            super().relay(client, server)
+
+    def _take_a_turn(self, request: Request) -> None:
+        if request.method == "POST":
+            self._own.cleanup.enter_context(self._turn)
 
 
 class SeaweedFS(MotoServer):
@@ -50,6 +69,8 @@ class SeaweedFS(MotoServer):
             )
             cleanup.enter_context(server)
             server.wait_until(self._answers, "SeaweedFS to start", timeout=180)
+            if self._catalog_port:
+                self.catalog_url = cleanup.enter_context(_OneCommitAtATime(self.catalog_url)).endpoint
             self._cleanup = cleanup.pop_all()
         return self
 

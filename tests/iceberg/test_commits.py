@@ -103,7 +103,7 @@ def test_only_the_marker_keeps_a_lost_reply_from_doubling_rows(landing, changes,
 
 
 def test_the_catalog_takes_one_of_four_racing_commits(landing, table):
-    """All else rests on this. Left to itself, moto's Glue would take them all."""
+    """All else rests on this. Without the sandbox's help, moto's Glue and SeaweedFS would take them all."""
     landing.load({"a.csv": "id\n1\n"})
     stale, together = table(), threading.Barrier(4)
 
