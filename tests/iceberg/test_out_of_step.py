@@ -7,7 +7,9 @@ import psycopg
 import pyarrow as pa
 import pytest
 
+from bucketload.destinations import remote_destination
 from bucketload.errors import ConfigError
+from bucketload.ledger import targets
 from bucketload.pipeline.maintenance import maintain
 from tests.iceberg.other_tools import roll_back
 from tests.iceberg.upkeep import keep_no_history, maintain_twice
@@ -277,3 +279,13 @@ def test_reconcile_asks_first_and_changes_no_table_that_is_in_step(landing):
     assert "--yes" in unconfirmed.stderr
     reconcile(landing)
     assert landing.rows("*") == before
+
+
+def test_the_empty_files_of_an_access_check_do_not_stop_a_reconcile(landing, table):
+    deliver(landing, 0)
+    old = table().current_snapshot()
+    deliver(landing, 1)
+    remote_destination(landing.ledger.run(targets.find, landing.full_table), landing.ledger).check_access()
+    roll_back(table(), old)
+    reconcile(landing)
+    assert landing.column("id") == [1, 2, 2, 3]

@@ -110,7 +110,8 @@ class Iceberg:
                 raise ConfigError(
                     f"{self._table.name} has no folder beside it, so its destination needs a `side_path`"
                 )
-            side.s3.upload(f"{folder}/{replaced_rows.FOLDER}/{uuid4()}.parquet", BytesIO())
+            # Not among the replaced rows, where `reconcile` reads every file that the ledger does not list.
+            side.s3.upload(f"{folder}/{deleted_keys.FOLDER}/{uuid4()}.parquet", BytesIO())
             return f"read {self._table.name}, and wrote to its folder and to {folder}/"
 
     def rehearse(
