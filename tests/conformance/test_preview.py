@@ -41,6 +41,16 @@ def test_against_the_table(landing):
     assert report["problems"] == [landing.held("b.csv")]
 
 
+def test_against_a_table_that_has_lost_its_key(landing):
+    landing.configure(mode="merge", merge_key=["id"])
+    landing.load({"a.csv": "id,name\n1,old\n"})
+    landing.destination.drop_column(landing.table, "id")
+    landing.put("b.csv", "id,name\n1,new\n")
+    report = preview(landing, landing.uri("b.csv"), "--source", landing.source_file, "--against-table")
+    landing.load()
+    assert report["problems"] == [landing.held("b.csv")]
+
+
 def test_preview_against_a_column_in_mixed_case(landing):
     landing.destination.create(landing.table, {"OrderDate": "date"})
     landing.put("a.csv", "OrderDate\n03/04/2031\n")

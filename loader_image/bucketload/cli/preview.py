@@ -1,7 +1,7 @@
 """The command that shows what a load would make of a file."""
 
 import json
-from contextlib import closing, nullcontext
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -40,10 +40,7 @@ def preview(file: str, source_file: str | None, against_table: bool, rows: int, 
 
         if not source:
             raise click.UsageError("--against-table needs --source")
-        with (
-            Ledger() as ledger,
-            closing(Rehearsal(source, ledger)) if source.destination else nullcontext() as rehearsal,
-        ):
+        with Ledger() as ledger, closing(Rehearsal(source, ledger)) as rehearsal:
             result = preview(file, source, ledger.run(tables.for_validation, source).columns, rows, rehearsal)
     else:
         result = preview(file, source, {}, rows)

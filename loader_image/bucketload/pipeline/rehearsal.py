@@ -1,4 +1,4 @@
-"""For a preview: what a remote table would say to a file whose rows are valid."""
+"""For a preview: what the table would say to a file whose rows are valid."""
 
 import pyarrow as pa
 
@@ -12,7 +12,6 @@ from bucketload.ledger.targets import Target
 from bucketload.modes.merge import merge_rule
 from bucketload.pipeline import schema_changes
 from bucketload.schema.names import ROW_NUMBER
-from bucketload.schema.table import type_in
 from bucketload.schema.types import BIGINT, ColumnType
 from bucketload.storage.scratch import Spool
 from bucketload.validate.result import Validated
@@ -22,32 +21,34 @@ class Rehearsal:
     def __init__(self, source: Source, ledger: Ledger) -> None:
         self._ledger = ledger
         self._target = ledger.run(targets.find, source.full_table) or Target(0, source.full_table)
-        self._destination = remote_destination(self._target, ledger)
-        self._destination.check(source)
+        self._remote = remote_destination(self._target, ledger) if source.destination else None
+        if self._remote:
+            self._remote.check(source)
         self._file = StagedFile(0, {}, Spool())
         self._sink: Sink | None = None
 
     def begin(self, columns: dict[str, ColumnType]) -> None:
         self.close()
         self._file = StagedFile(0, {ROW_NUMBER: BIGINT, **columns}, Spool())
-        self._sink = self._destination.stage(self._file)
+        self._sink = self._remote.stage(self._file) if self._remote else None
 
     def write(self, rows: pa.RecordBatch) -> None:
-        assert self._sink
-        self._sink.write(rows)
+        if self._sink:
+            self._sink.write(rows)
 
     def check(self, source: Source, validated: Validated) -> None:
         """Raises BadFile. A merge's keys are not looked up."""
-        if not validated.rows:
-            return
         table = validated.table
-        new = {
-            name: it.type for name, it in validated.changes.items() if it.type and not type_in(table, name)
-        }
-        retyped = validated.retyped_columns(table)
-        retypes = self._ledger.run(schema_changes.retypes, self._target, source, table, retyped)
+        new = validated.new_columns(table)
+        self._ledger.run(schema_changes.check_keeps_its_keys, self._target, source, table, new)
+        if not self._remote or not validated.rows:
+            return
+        added = ChangeColumns({name: it.type for name, it in new.items() if it.type})
+        retypes = self._ledger.run(
+            schema_changes.retypes, self._target, source, table, validated.retyped_columns(table)
+        )
         rule = merge_rule(source, {**table, **validated.changes}) if source.merge_key else None
-        self._destination.rehearse(ChangeColumns(new), self._file, retypes, source.partitions, rule)
+        self._remote.rehearse(added, self._file, retypes, source.partitions, rule)
 
     def close(self) -> None:
         if self._sink:

@@ -18,7 +18,7 @@ from bucketload.modes.prepared import Prepared
 from bucketload.pipeline import changing, tables
 from bucketload.schema.date_formats import looks_like_iso
 from bucketload.schema.reading import declared_marks
-from bucketload.schema.table import Table, type_in
+from bucketload.schema.table import Table
 from bucketload.schema.types import NUMERIC
 
 
@@ -38,10 +38,10 @@ def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChan
         return TableChanged()
     if not current.exists:
         columns.forget_headers(transaction, target)
-    new = {name: it for name, it in file.validated.changes.items() if it.type and not type_in(table, name)}
+    new = file.validated.new_columns(table)
     if current.has_lineage and not new:
         return None
-    _check_keeps_its_keys(transaction, job, [name for name in new if name in table])
+    check_keeps_its_keys(transaction, target, job.source, table, new)
     change = ChangeColumns({name: it.type for name, it in new.items() if it.type})
     settlement = Settlement(column_changes=columns.changes_by(file.id, table, new))
     outcome = changing.change_table(transaction, target, change, lambda _: settlement)
@@ -98,10 +98,14 @@ def asks_for_risky_retype(transaction: Transaction, target: Target, source: Sour
     return False
 
 
-def _check_keeps_its_keys(transaction: Transaction, job: Job, returning: list[str]) -> None:
-    """`returning` are earlier files' headers that have no column. The stored rows would be null in them."""
-    source, target = job.source, job.target
-    for name in returning:
+def check_keeps_its_keys(
+    transaction: Transaction, target: Target, source: Source, table: Table, new: Table
+) -> None:
+    """Raise BadFile if one of the `new` columns is one that merges need, and that somebody took from the table.
+
+    The stored rows would be null in it.
+    """
+    for name in (name for name in new if name in table):  # Earlier files had the header.
         is_needed = name in source.merge_key or (
             name in source.order_by and columns.was_ever_added(transaction, target, name)
         )

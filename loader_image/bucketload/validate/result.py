@@ -41,6 +41,10 @@ class Validated:
             if before[name] == type or (before[name], type) == (BIGINT, NUMERIC)
         ]
 
+    def new_columns(self, table: Table) -> Table:
+        """Return those of its changes that add a column to that table."""
+        return {name: it for name, it in self.changes.items() if it.type and not type_in(table, name)}
+
     def retyped_columns(self, table: Table) -> Table:
         """Return those of its changes that give one of that table's columns another type."""
         return {name: it for name, it in self.changes.items() if type_in(table, name) not in (None, it.type)}

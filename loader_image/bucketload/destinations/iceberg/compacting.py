@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from bucketload.destinations.changes import Committed, NothingToDo
+from bucketload.destinations.iceberg import stragglers
 from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.parquet import FILE_BYTES
 from bucketload.destinations.iceberg.reading import StoredFile
@@ -17,7 +18,15 @@ _CHEAP_BYTES = 1 << 20
 _MOST_BYTES, _MOST_FILES = 2 * FILE_BYTES, 500  # in one commit, for which loaders wait
 
 
-def compact(draft: Draft) -> Committed | NothingToDo:
+def compact(draft: Draft, may_join: bool) -> Committed | NothingToDo:
+    """Files in a former type come first, in a commit of their own, since other engines then see other values."""
+    if converted := stragglers.convert(draft, may_undo=False):
+        return Committed(report=f"converted {plural(converted, 'data file')} to the table's types")
+    return _join(draft) if may_join else NothingToDo()
+
+
+def _join(draft: Draft) -> Committed | NothingToDo:
+    draft.changes_rows = False
     by_partition: dict[Any, list[StoredFile]] = defaultdict(list)
     for file in draft.files():
         if file.size < FILE_BYTES // 2 and file.data.spec_id == draft.spec.spec_id and file.is_readable:

@@ -40,7 +40,6 @@ from bucketload.destinations.iceberg.staging import ArrowSink
 from bucketload.destinations.iceberg.types import ADDED_COLUMNS, can_store, ids_in
 from bucketload.destinations.interface import Proposal, Sink, TableDescription
 from bucketload.errors import BadFile, ConfigError
-from bucketload.errors.wording import plural
 from bucketload.ledger import versions
 from bucketload.ledger.commits import Marker
 from bucketload.ledger.connection import Ledger, Transaction
@@ -154,24 +153,13 @@ class Iceberg:
             draft = Draft(table)
             side = self._table.side_files(draft)
             try:
-                converted = (
-                    0
-                    if isinstance(change, changes.Overwrite)
-                    else stragglers.convert(draft, isinstance(change, changes.Disown))
-                )
-                if converted and isinstance(change, changes.Compact):
-                    outcome: Outcome = Committed(
-                        report=f"converted {plural(converted, 'data file')} to the table's types"
-                    )
-                else:
-                    outcome = self._apply(draft, side, change)
+                outcome = self._apply(draft, side, change)
             except BadFile as error:
                 return changes.TableRefused(error.causes)
             if not isinstance(outcome, Committed):
                 return outcome
             draft.notes |= side.note_of_deleted_keys()
-            only_moves_rows = isinstance(change, changes.Compact) and not converted
-            request = snapshots.request_for(draft, marker, changes_rows=not only_moves_rows)
+            request = snapshots.request_for(draft, marker)
         data = {
             "request": json.loads(request.model_dump_json()),
             "added": side.added,
@@ -207,6 +195,10 @@ class Iceberg:
             )
 
     def _apply(self, draft: Draft, side: SideFiles, change: Change | Upkeep) -> Outcome:
+        if isinstance(change, changes.Compact):
+            return compacting.compact(draft, may_join=self._table.settings.maintenance)
+        if not isinstance(change, changes.Overwrite):  # That keeps no data file.
+            stragglers.convert(draft, may_undo=isinstance(change, changes.Disown))
         if isinstance(change, changes.Load) and not columns.have_staged_types(
             draft, change.files, change.retypes
         ):
@@ -226,10 +218,6 @@ class Iceberg:
                 return deleted_keys.apply_deletions(draft, side, change)
             case changes.ChangeColumns():
                 return columns.change_columns(draft, change)
-            case changes.Compact():
-                return (
-                    compacting.compact(draft) if self._table.settings.maintenance else changes.NothingToDo()
-                )
             case changes.Disown():
                 return disowning.disown(draft, side, change)
         assert_never(change)

@@ -33,6 +33,8 @@ class Draft(Version):
         """Properties that its snapshot has too, so that they can be found again after a rollback."""
         self.added: dict[DataFile, None] = {}
         self.removed: set[StoredFile] = set()
+        self.changes_rows = True
+        """False if it only moves rows between files, which tells those who follow the table's changes to skip it."""
         self._last_column_id = self.metadata.last_column_id
 
     @property

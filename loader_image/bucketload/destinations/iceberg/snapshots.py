@@ -36,7 +36,7 @@ _MANIFESTS_TO_JOIN = 10
 _FULL_MANIFEST = 2000  # files
 
 
-def request_for(draft: Draft, marker: Marker | None, changes_rows: bool = True) -> CommitTableRequest:
+def request_for(draft: Draft, marker: Marker | None) -> CommitTableRequest:
     """There is always a snapshot, if only an empty one. A change of properties alone would stop no rival commit."""
     metadata, schema, spec = draft.metadata, draft.schema, draft.spec
     snapshot_id, number = metadata.new_snapshot_id(), metadata.next_sequence_number()
@@ -55,7 +55,7 @@ def request_for(draft: Draft, marker: Marker | None, changes_rows: bool = True) 
         parent_snapshot_id=parent_id,
         sequence_number=number,
         manifest_list=location,
-        summary=_summary(draft, marked, changes_rows),
+        summary=_summary(draft, marked),
         schema_id=schema.schema_id,
     )
 
@@ -149,7 +149,7 @@ def _write_manifest(
     return writer.to_manifest_file()
 
 
-def _summary(draft: Draft, marked: Mapping[str, str], changes_rows: bool) -> Summary:
+def _summary(draft: Draft, marked: Mapping[str, str]) -> Summary:
     """Those who follow a table's changes go by the operation, and pass over a `replace`."""
     counts = SnapshotSummaryCollector()
     for data in draft.added:
@@ -163,7 +163,9 @@ def _summary(draft: Draft, marked: Mapping[str, str], changes_rows: bool) -> Sum
     operation = (
         (Operation.OVERWRITE if draft.added else Operation.DELETE) if draft.removed else Operation.APPEND
     )
-    return Summary(operation if changes_rows else Operation.REPLACE, **totals.additional_properties, **marked)
+    return Summary(
+        operation if draft.changes_rows else Operation.REPLACE, **totals.additional_properties, **marked
+    )
 
 
 def _new_location(draft: Draft, name: str) -> str:
