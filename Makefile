@@ -65,8 +65,9 @@ clean: ## Delete .venv, .tools, the demo's logs, caches and build output
 	rm -rf .venv .tools .bench .demo .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
 	find . -name __pycache__ -type d -prune -exec rm -rf {} +
 
+# A new .venv gets the system's Python, if that is recent enough. One that pyenv has compiled is a quarter slower.
 packages: | $(UV)
-	@$(UV) sync --locked --all-extras
+	@PATH="/usr/bin:$$PATH" $(UV) sync --locked --all-extras
 
 .bench/installed: tests/benchmarks/peers/requirements.txt | packages
 	$(UV) venv --quiet --clear --python $(BIN)/python .bench

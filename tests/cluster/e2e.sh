@@ -4,7 +4,7 @@
 #   e2e.sh                    up, test, down; a pass is recorded in terraform.passed
 #   e2e.sh up                 build the images and start an empty cluster that has them
 #   e2e.sh test [ARGS...]     install or upgrade the chart and run pytest; can be repeated
-#   e2e.sh changed            test, but under emulation leave out Terraform's scenario if it has passed as it is
+#   e2e.sh changed [ARGS...]  test, but under emulation leave out Terraform's scenario if it has passed as it is
 #   e2e.sh reload             rebuild the images after a change to the code, and restart Airflow on them
 #   e2e.sh run COMMAND...     run kubectl, helm or anything else against the cluster
 #   e2e.sh down               delete the cluster
@@ -50,7 +50,7 @@ terraform_digest() {
 run_all() {
   local digest
   digest=$(terraform_digest)
-  run_tests
+  run_tests "$@"
   echo "$digest" >$TERRAFORM_PASSED
   echo "If $TERRAFORM_PASSED has changed, commit it."
 }
@@ -58,9 +58,9 @@ run_all() {
 run_changed() {
   if is_emulated && [[ $(terraform_digest) == "$(cat $TERRAFORM_PASSED 2>/dev/null)" ]]; then
     echo "Leaving out $TERRAFORM_SCENARIO, whose inputs match $TERRAFORM_PASSED."
-    run_tests --deselect $TERRAFORM_SCENARIO
+    run_tests --deselect $TERRAFORM_SCENARIO "$@"
   else
-    run_all
+    run_all "$@"
   fi
 }
 
@@ -70,7 +70,7 @@ case ${1:-} in
     up
     run_all
     ;;
-  changed) run_changed ;;
+  changed) run_changed "${@:2}" ;;
   up | reload) "$1" ;;
   test) run_tests "${@:2}" ;;
   run) in_cluster "${@:2}" ;;
