@@ -134,3 +134,21 @@ def test_restore_brings_back_only_rows_without_it(landing, name):
     landing.load({"a.jsonl": f'{{"id": 3, "context": {context}}}'})
     landing.act("restore", "a.jsonl")
     assert landing.column("id") == [2]
+
+
+@pytest.mark.parametrize("settings", [{}, {"duplicates": "skip"}], ids=["held", "skipped"])
+@pytest.mark.parametrize(("original", "ids"), [("gone", [1, 2]), ("there", [1, 2]), ("corrected", [1, 3])])
+def test_a_copy_loads_once_the_table_and_s3_have_both_lost_its_original(landing, settings, original, ids):
+    landing.configure(**settings)
+    for key in ("a.csv", "copy.csv"):
+        landing.load({key: "id\n1\n2\n"})
+    landing.destination.drop(landing.table)
+    landing.act("reload")
+    if original == "gone":
+        landing.delete("a.csv")
+    elif original == "corrected":
+        landing.put("a.csv", "id\n1\n3\n")
+    for _ in range(2):
+        landing.load()
+    assert landing.column("id") == ids
+    assert (landing.entry("copy.csv").state == "loaded") == (original == "gone")

@@ -13,6 +13,7 @@ import boto3
 import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 from pyiceberg import types as iceberg
 from pyiceberg.catalog import load_catalog
 from pyiceberg.exceptions import CommitFailedException, NoSuchTableError, ValidationException
@@ -227,6 +228,9 @@ class RestCatalog(IcebergDestination):
         signed = {"rest.sigv4-enabled": "true", "rest.signing-name": "s3", "rest.signing-region": "us-east-1"}
         catalog = {"type": "rest", "uri": server.catalog_url, "prefix": self.bucket, **signed}
         return {"catalog": catalog | {"s3.endpoint": server.endpoint}, "side_path": "s3://side/"}
+
+    def rename(self, table, new_table):
+        pytest.skip("SeaweedFS's catalog cannot rename a table")
 
     def behind_proxies(self, interfere, cleanup):
         def at_request(request):

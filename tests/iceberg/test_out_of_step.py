@@ -289,3 +289,29 @@ def test_the_empty_files_of_an_access_check_do_not_stop_a_reconcile(landing, tab
     roll_back(table(), old)
     reconcile(landing)
     assert landing.column("id") == [1, 2, 2, 3]
+
+
+@pytest.mark.parametrize("had_a_dump", [True, False])
+def test_a_stray_dump_that_was_rolled_back_keeps_no_later_one_out(landing, table, had_a_dump):
+    landing.configure(mode="snapshot", delivery="file", snapshot={"order": "name"})
+    landing.load({"2031-01-01.csv": "id\n1\n"} if had_a_dump else {})
+    landing.load({"2031-12-31.csv": "id\n9\n"})
+    roll_back(table(), table().snapshots()[-2])
+    landing.delete("2031-12-31.csv")
+    reconcile(landing)
+    in_table = [it.uri for it in landing.entries() if it.state == "loaded" and it.rows]
+    assert in_table == [landing.uri("2031-01-01.csv")] * had_a_dump
+    landing.load({"2031-01-02.csv": "id\n2\n"})
+    assert landing.column("id") == [2]
+
+
+def test_a_restore_that_was_rolled_back_can_be_done_again(landing, table):
+    deliver(landing, 0, 2)
+    wrong = table().current_snapshot()
+    landing.act("restore", "1.csv")
+    roll_back(table(), wrong)
+    reconcile(landing)
+    maintain_twice(landing)
+    assert landing.column("id") == [1, 2, 5]
+    landing.act("restore", "1.csv")
+    assert landing.column("id") == [1, 2]

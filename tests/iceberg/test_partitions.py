@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 
 from bucketload.destinations.iceberg import writing
+from bucketload.pipeline.maintenance import maintain
 from tests.destinations import clickhouse
 from tests.iceberg.other_tools import data_files
 
@@ -112,3 +113,22 @@ def test_a_partitioning_that_cannot_work_holds_the_file_until_it_is_changed(land
     landing.configure(partition_by=["name"])
     landing.load()
     assert len(landing.rows()) == 10_001
+
+
+@pytest.mark.parametrize("before", [[], ["region"], ["month(day)"]], ids=str)
+@pytest.mark.parametrize("rewrite", ["widening", "correction", "merge"])
+def test_a_new_partitioning_in_a_commit_that_writes_old_rows_again(landing, table, before, rewrite):
+    header = "id,region,country,day,amount\n"
+    settings = {"mode": "merge", "merge_key": ["id"]} if rewrite == "merge" else {}
+    landing.configure(partition_by=before, **settings)
+    for id in range(4):
+        landing.load({f"{id}.csv": f"{header}{id},eu,de,2031-01-05,10\n"})
+    maintain(landing.source, landing.ledger)
+    landing.configure(partition_by=["country" if before == ["region"] else "day(day)"], **settings)
+    key, amount = ("3.csv", 11) if rewrite == "correction" else ("4.csv", 1.5)
+    landing.load({key: f"{header}{key[0]},am,us,2031-01-06,{amount}\n"})
+
+    old = list(range(int(key[0])))
+    assert landing.column("country") == ["de"] * len(old) + ["us"]
+    for condition in ("country = 'de'", "day = '2031-01-05'"):
+        assert sorted(table().scan(condition).to_arrow()["id"].to_pylist()) == old

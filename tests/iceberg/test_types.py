@@ -127,3 +127,16 @@ def test_preview_foresees_what_the_table_would_refuse(landing, table, tmp_path, 
     done = landing.command("preview", file, "--source", landing.source_file, "--against-table")
     assert (done.returncode, (problem or "") in done.stdout) == (65 if problem else 0, True), done
     assert (table().metadata_location, landing.destination.table("raw.new")) == (before, None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "key", "exit_code"),
+    [({}, "a.csv", 0), ({}, "b.csv", 65), ({"mode": "snapshot", "delivery": "file"}, "b.csv", 0)],
+)
+def test_preview_does_not_count_the_rows_that_would_leave(landing, settings, key, exit_code):
+    landing.configure(**settings)
+    landing.load({"a.csv": "id,price\n1,1.50\n"})
+    landing.configure(**settings, columns={"price": "text"})
+    landing.put(key, "id,price\n1,free\n")
+    done = landing.command("preview", landing.uri(key), "--source", landing.source_file, "--against-table")
+    assert done.returncode == landing.load().exit_code == exit_code

@@ -40,7 +40,7 @@ def preview(file: str, source_file: str | None, against_table: bool, rows: int, 
 
         if not source:
             raise click.UsageError("--against-table needs --source")
-        with Ledger() as ledger, closing(Rehearsal(source, ledger)) as rehearsal:
+        with Ledger() as ledger, closing(Rehearsal(file, source, ledger)) as rehearsal:
             result = preview(file, source, ledger.run(tables.for_validation, source).columns, rows, rehearsal)
     else:
         result = preview(file, source, {}, rows)

@@ -167,8 +167,23 @@ class Disown:
     """The files that the ledger has ever counted as loaded."""
     restored_ids: Collection[int]
     """The replaced files whose rows are in the table again, and so need no longer be kept beside it."""
+    undone_ids: Collection[int]
+    """The files whose place those have taken. Their rows are to be kept for a `Restore`, if they can still be found."""
     is_out_of_step: bool
     """Whether the table or the ledger has been set back, so that the ledger's lists of side files are wrong too."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a preview asks a `RemoteDestination` about."""
+
+    new_columns: ChangeColumns
+    file: StagedFile
+    displaced_ids: Collection[int]
+    """The files whose rows would leave the table, and so need not fit a new type."""
+    retypes: Sequence[Retype]
+    partitions: Sequence[Partition]
+    rule: MergeRule | None
 
 
 Load = Append | Merge | Overwrite

@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 from bucketload.config import Partition, Source
 from bucketload.destinations.changes import (
     Change,
-    ChangeColumns,
     Committed,
-    MergeRule,
     Outcome,
     Refusal,
-    Retype,
     StagedFile,
+    Trial,
     Upkeep,
 )
 from bucketload.ledger.commits import Marker
@@ -125,14 +123,7 @@ class RemoteDestination(Destination, Protocol):
     def check_access(self) -> str:
         """Try the rights that a load needs, as far as that changes no row. Gives what was tried, in words."""
 
-    def rehearse(
-        self,
-        new_columns: ChangeColumns,
-        file: StagedFile,
-        retypes: Sequence[Retype],
-        partitions: Sequence[Partition],
-        rule: MergeRule | None,
-    ) -> None:
+    def rehearse(self, trial: Trial) -> None:
         """Raise BadFile if the table could not get the types and the layout that the file needs. Write nothing."""
 
     def marker(self) -> Marker:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from bucketload.errors.causes import Kind
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 
@@ -59,3 +60,24 @@ def copies_of_replaced_files(transaction: Transaction, target: Target) -> list[C
         order by copy.id, original.replaced_at desc
     """
     return [CopyOfReplacedFile(*row) for row in transaction.execute(query, [target.id])]
+
+
+def copies_of_vanished_files(transaction: Transaction, target: Target) -> list[int]:
+    """Those kept out of the table whose original has lost its rows, and was gone from S3 when it was to load again.
+
+    The original's hash went with its rows, so its size stands in. A wrong match is only judged a copy again.
+    """
+    query = """
+        select copy.id from bucketload.entries copy
+        where target_id = %(target)s and is_open and sha256 is not null
+          and (state = 'ignored' or state = 'held' and causes -> 0 ->> 'kind' = %(kind)s)
+          and size in (
+              select size from bucketload.entries gone
+              where target_id = %(target)s and state = 'missing' and forced
+                and id = (select max(id) from bucketload.entries where object_id = gone.object_id)
+                and exists (select from bucketload.entries where object_id = gone.object_id and rows_lost)
+          )
+          and not exists (select from bucketload.entries
+                          where target_id = copy.target_id and sha256 = copy.sha256 and state = 'loaded' and rows > 0)
+    """
+    return [row.id for row in transaction.execute(query, {"target": target.id, "kind": Kind.DUPLICATE.key})]

@@ -166,6 +166,14 @@ def replaced_before(transaction: Transaction, target: Target, age: timedelta) ->
     return [row.id for row in transaction.execute(query, [target.id, age])]
 
 
+def loaded_as(transaction: Transaction, target: Target, uri: str) -> list[int]:
+    query = """
+        select entry.id from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id
+        where object.target_id = %s and uri = %s and state = 'loaded'
+    """
+    return [row.id for row in transaction.execute(query, [target.id, uri])]
+
+
 def loaded_folder_above(transaction: Transaction, target: Target, uri: str) -> str | None:
     """A folder whose rows are in the table, and so may include the rows of this URI."""
     query = """

@@ -30,6 +30,11 @@ class AppendMode(Mode):
     ) -> Doubts:
         return spark_parts.rewritten([entry for entry in waiting if not entry.forced], target, ledger, s3)
 
+    def displaced_by_upload(
+        self, transaction: Transaction, target: Target, source: Source, uri: str
+    ) -> list[int]:
+        return [] if source.keeps_versions else versions.loaded_as(transaction, target, uri)
+
     def judge(self, transaction: Transaction, job: Job, files: Sequence[Prepared]) -> list[Verdict]:
         verdicts = {verdict.entry_id: verdict for verdict in super().judge(transaction, job, files)}
         checked = [file for file in files if file.rows and job.source.duplicates != "load"]

@@ -1,7 +1,7 @@
 """The questions that the pipeline asks a mode. A mode inherits the answers given here, as defaults."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from bucketload.config import Source
@@ -13,6 +13,7 @@ from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
 from bucketload.ledger.targets import Target
 from bucketload.ledger.verdicts import Verdict
+from bucketload.ledger.versions import Replacement
 from bucketload.modes.prepared import Prepared
 from bucketload.schema.table import Table
 from bucketload.storage.s3 import S3
@@ -67,6 +68,18 @@ class Mode(Protocol):
 
     def other_entries_to_lock(self, transaction: Transaction, target: Target) -> list[int]:
         """Those of other objects that a commit may replace."""
+        return []
+
+    def displaced_by_return(
+        self, transaction: Transaction, target: Target, source: Source, replaced_ids: Collection[int]
+    ) -> list[Replacement]:
+        """For each replaced entry whose rows a rollback has brought back, the loaded one whose place it has taken."""
+        return versions.in_place_of(transaction, source, replaced_ids)
+
+    def displaced_by_upload(
+        self, transaction: Transaction, target: Target, source: Source, uri: str
+    ) -> list[int]:
+        """For a preview: the loaded entries whose rows would all leave the table, if that file loaded."""
         return []
 
     def judge(self, transaction: Transaction, job: Job, files: Sequence[Prepared]) -> list[Verdict]:

@@ -1,6 +1,6 @@
 """The table is the newest delivery."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from bucketload.config import Source
 from bucketload.destinations import destination_of
@@ -50,6 +50,21 @@ class SnapshotMode(Mode):
 
     def other_entries_to_lock(self, transaction: Transaction, target: Target) -> list[int]:
         return [entry.id for entry in entries.loaded_or_held(transaction, target)]
+
+    def displaced_by_return(
+        self, transaction: Transaction, target: Target, source: Source, replaced_ids: Collection[int]
+    ) -> list[Replacement]:
+        return [
+            Replacement(back.id, loaded.id, loaded.rows)
+            for back in entries.with_ids(transaction, replaced_ids)
+            if back.state == State.REPLACED and back.rows
+            for loaded in entries.with_rows(transaction, target)
+        ]
+
+    def displaced_by_upload(
+        self, transaction: Transaction, target: Target, source: Source, uri: str
+    ) -> list[int]:
+        return [entry.id for entry in entries.with_rows(transaction, target)]
 
     def judge(self, transaction: Transaction, job: Job, files: Sequence[Prepared]) -> list[Verdict]:
         (file,), source = files, job.source

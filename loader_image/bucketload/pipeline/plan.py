@@ -27,7 +27,7 @@ from bucketload.ledger.targets import Target
 from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
 from bucketload.modes import mode_of
 from bucketload.pipeline import batching, contract, schema_changes, tables
-from bucketload.pipeline.changing import lock_table, when_settled
+from bucketload.pipeline.changing import lock_if_remote, when_settled
 from bucketload.pipeline.discovery import discover, listing
 from bucketload.storage import keys
 from bucketload.storage.s3 import S3
@@ -116,13 +116,14 @@ def would_load(source: Source, ledger: Ledger, s3: S3) -> set[str]:
 def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
     """Once other data has taken its original's name, a copy is the only file with those rows, and may load.
 
-    If the original was only corrected, the copy would bring the mistake back.
+    The same goes if the table and S3 have both lost the original. But if the original was only corrected, the copy
+    would bring the mistake back.
     """
-    copies = duplicates.copies_of_replaced_files(transaction, target)
-    if copies and target.destination:
-        lock_table(transaction, target)
-        copies = duplicates.copies_of_replaced_files(transaction, target)
-    for copy in copies:
+    finders = (duplicates.copies_of_replaced_files, duplicates.copies_of_vanished_files)
+    if not any(find(transaction, target) for find in finders):
+        return
+    lock_if_remote(transaction, target)
+    for copy in duplicates.copies_of_replaced_files(transaction, target):
         replaced_rows = destination_of(target, transaction).replaced_rows
         table = tables.current(transaction, target).columns
         compared = [name for name, it in table.items() if it.from_files and it.type]
@@ -131,6 +132,7 @@ def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
             transitions.ignore_for_good(transaction, copy.id, f"{why}. To load it anyway, reload it")
         else:
             transitions.reopen(transaction, [copy.id])
+    transitions.reopen(transaction, duplicates.copies_of_vanished_files(transaction, target))
 
 
 def _to_load(

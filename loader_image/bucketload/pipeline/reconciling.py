@@ -62,10 +62,13 @@ def compare(transaction: Transaction, source: Source) -> Differences:
     loaded = entries.with_rows(transaction, target)
     marker, head = destination.marker(), commits.head(transaction, target)
     lacks_commits = bool(destination.rolled_back_from()) or (marker != head and marker.number <= head.number)
-    stay_together = mode_of(source).keeps_replaced_rows  # A file's rows are all in the table, or none are.
+    mode = mode_of(source)
+    only_adds = (
+        mode.keeps_replaced_rows
+    )  # No file takes another's rows out, unless it is a new version of that.
     loaded_ids = {entry.id for entry in loaded}
-    undone = _undone(transaction, source, loaded_ids, present) if stay_together or lacks_commits else {}
-    if stay_together:
+    undone = _undone(transaction, target, source, loaded_ids, present) if only_adds or lacks_commits else {}
+    if only_adds:
         known = {*loaded_ids, *undone.values()}
         to_reload = [entry for entry in loaded if not 0 < present.get(entry.id, 0) <= entry.rows]
     else:
@@ -74,12 +77,12 @@ def compare(transaction: Transaction, source: Source) -> Differences:
     return Differences(
         target,
         {file_id: rows for file_id, rows in present.items() if file_id not in known},
-        stay_together,
+        only_adds,
         to_reload,
         [
             entry.id
             for entry in to_reload
-            if stay_together and entry.id not in present and entry.id not in undone
+            if mode.adds_every_row and entry.id not in present and entry.id not in undone
         ],
         undone,
         counts.get(None, 0),
@@ -108,7 +111,8 @@ def reconcile(transaction: Transaction, source: Source, who: str) -> str:
 
     back = sorted(set(found.undone.values()))
     known_ids = entries.ids_that_had_rows(transaction, target)
-    change = Disown(found.strays, found.sets_strays_aside, known_ids, back, found.is_out_of_step)
+    undone_ids = list(found.undone) if mode_of(source).keeps_replaced_rows else []
+    change = Disown(found.strays, found.sets_strays_aside, known_ids, back, undone_ids, found.is_out_of_step)
     is_empty = not destination.count_rows(at_most=1)
     settlement = Settlement(successors=found.undone, restored=back, who=who, left_empty=is_empty)
     outcome = changing.change_table(transaction, target, change, lambda _: settlement)
@@ -120,9 +124,9 @@ def reconcile(transaction: Transaction, source: Source, who: str) -> str:
 
 
 def _undone(
-    transaction: Transaction, source: Source, loaded_ids: set[int], present: Collection[int]
+    transaction: Transaction, target: Target, source: Source, loaded_ids: set[int], present: Collection[int]
 ) -> dict[int, int]:
-    pairs = versions.in_place_of(transaction, source, set(present) - loaded_ids)
+    pairs = mode_of(source).displaced_by_return(transaction, target, source, set(present) - loaded_ids)
     beside_its_successor = {it.new_id for it in pairs if it.old_id in present}
     return {
         it.old_id: it.new_id

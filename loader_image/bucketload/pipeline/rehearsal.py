@@ -4,11 +4,12 @@ import pyarrow as pa
 
 from bucketload.config import Source
 from bucketload.destinations import remote_destination
-from bucketload.destinations.changes import ChangeColumns, StagedFile
+from bucketload.destinations.changes import ChangeColumns, StagedFile, Trial
 from bucketload.destinations.interface import Sink
 from bucketload.ledger import targets
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.targets import Target
+from bucketload.modes import mode_of
 from bucketload.modes.merge import merge_rule
 from bucketload.pipeline import schema_changes
 from bucketload.schema.names import ROW_NUMBER
@@ -18,8 +19,8 @@ from bucketload.validate.result import Validated
 
 
 class Rehearsal:
-    def __init__(self, source: Source, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, location: str, source: Source, ledger: Ledger) -> None:
+        self._location, self._ledger = location, ledger
         self._target = ledger.run(targets.find, source.full_table) or Target(0, source.full_table)
         self._remote = remote_destination(self._target, ledger) if source.destination else None
         if self._remote:
@@ -48,7 +49,10 @@ class Rehearsal:
             schema_changes.retypes, self._target, source, table, validated.retyped_columns(table)
         )
         rule = merge_rule(source, {**table, **validated.changes}) if source.merge_key else None
-        self._remote.rehearse(added, self._file, retypes, source.partitions, rule)
+        displaced = self._ledger.run(
+            mode_of(source).displaced_by_upload, self._target, source, self._location
+        )
+        self._remote.rehearse(Trial(added, self._file, displaced, retypes, source.partitions, rule))
 
     def close(self) -> None:
         if self._sink:

@@ -24,6 +24,7 @@ from bucketload.destinations.iceberg import (
     markers,
     merging,
     names,
+    rehearsing,
     replaced_rows,
     sending,
     side_files,
@@ -34,7 +35,6 @@ from bucketload.destinations.iceberg import (
 from bucketload.destinations.iceberg.access import TableAccess
 from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.history import History
-from bucketload.destinations.iceberg.partitions import set_partitioning
 from bucketload.destinations.iceberg.side_files import SideFiles
 from bucketload.destinations.iceberg.staging import ArrowSink
 from bucketload.destinations.iceberg.types import ADDED_COLUMNS, can_store, ids_in
@@ -113,23 +113,12 @@ class Iceberg:
             side.s3.upload(f"{folder}/{deleted_keys.FOLDER}/{uuid4()}.parquet", BytesIO())
             return f"read {self._table.name}, and wrote to its folder and to {folder}/"
 
-    def rehearse(
-        self,
-        new_columns: changes.ChangeColumns,
-        file: StagedFile,
-        retypes: Sequence[changes.Retype],
-        partitions: Sequence[Partition],
-        rule: changes.MergeRule | None,
-    ) -> None:
+    def rehearse(self, trial: changes.Trial) -> None:
         with self._table.current() as version:
-            draft = Draft(
+            table = (
                 version.table if version else catalog.imagined_table(self._table.catalog, self._table.name)
             )
-            columns.change_columns(draft, new_columns)
-            columns.set_types(draft, [file], retypes)
-            set_partitioning(draft, partitions)
-            if rule:
-                merging.check_can_compare(draft, rule)
+            rehearsing.rehearse(table, trial)
 
     def marker(self) -> Marker:
         with self._table.current() as version:

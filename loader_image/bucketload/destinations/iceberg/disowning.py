@@ -1,6 +1,7 @@
 """Making a `Disown`, which brings a table and a ledger back into step."""
 
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,7 +11,9 @@ from bucketload.destinations.changes import Committed, Disown
 from bucketload.destinations.iceberg import deleted_keys, markers, removing, replaced_rows
 from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.side_files import SideFile, SideFiles, deleted_keys_in
+from bucketload.destinations.iceberg.version import Version
 from bucketload.destinations.iceberg.writing import Writer
+from bucketload.errors import BadFile
 from bucketload.errors.wording import plural
 from bucketload.schema.arrays import null_unless
 from bucketload.schema.names import FILE_ID
@@ -19,12 +22,31 @@ _FOLDER = "set-aside"  # No sweep looks there.
 
 
 def disown(draft: Draft, side: SideFiles, change: Disown) -> Committed:
+    _keep_undone_rows(draft, side, change)
     lines = [
         *_settle_strays(draft, side, change),
         *_settle_replaced_rows(side, change),
         *_settle_deleted_keys(draft, side, change),
     ]
     return Committed(report="; ".join(lines))
+
+
+def _keep_undone_rows(draft: Draft, side: SideFiles, change: Disown) -> None:
+    """They are in the snapshot that was rolled back, until that expires."""
+    snapshot_id = markers.undone_snapshot(draft.metadata)
+    if not snapshot_id or not (snapshot := draft.metadata.snapshot_by_id(snapshot_id)):
+        return
+    before = Version(draft.table, snapshot)
+    with suppress(BadFile):  # Rows that can no longer be read must not stand in the way.
+        undone = (
+            rows.filter(is_picked)
+            for file, positions in removing.pick_by_file_id(before, change.undone_ids).items()
+            for rows, is_picked in removing.with_masks(before.rows(file), positions)
+        )
+        for location, counts in side.write(
+            undone, list(before.columns.values()), replaced_rows.FOLDER
+        ).items():
+            side.added += [SideFile(location, file_id, rows) for file_id, rows in counts.items()]
 
 
 def _settle_strays(draft: Draft, side: SideFiles, change: Disown) -> Iterator[str]:

@@ -31,7 +31,8 @@ class Draft(Version):
         self.new_properties: dict[str, str] = {}
         self.notes: dict[str, str] = {}
         """Properties that its snapshot has too, so that they can be found again after a rollback."""
-        self.added: dict[DataFile, None] = {}
+        self.added: dict[DataFile, int] = {}
+        """Each with the id of the partitioning that it was written in, which may change later in the same draft."""
         self.removed: set[StoredFile] = set()
         self.changes_rows = True
         """False if it only moves rows between files, which tells those who follow the table's changes to skip it."""
@@ -59,7 +60,7 @@ class Draft(Version):
         yield from map(StoredFile, added)
 
     def add(self, files: Collection[DataFile]) -> None:
-        self.added |= dict.fromkeys(files)
+        self.added |= dict.fromkeys(files, self.spec.spec_id)
 
     def remove(self, file: StoredFile) -> None:
         if file.manifest:

@@ -75,10 +75,10 @@ class SideFiles:
         return {_DELETED_KEYS: json.dumps({it.location: it.rows for it in files})} if is_needed else {}
 
     def unlisted(self, subfolder: str) -> Iterator[str]:
-        """The locations there that neither the ledger nor any of the table's snapshots names."""
+        """The locations there that neither the ledger, this commit nor any of the table's snapshots names."""
         metadata = self._version.metadata
         notes = (metadata.properties, *(it.summary or {} for it in metadata.snapshots))
-        named = {it.location for it in chain(self.all(), *map(deleted_keys_in, notes))}
+        named = {it.location for it in chain(self.all(), self.added, *map(deleted_keys_in, notes))}
         names = {location.rpartition("/")[2] for location in named}
         if folder := self.folder():
             yield from (

@@ -123,10 +123,10 @@ def _manifests(draft: Draft, snapshot_id: int) -> list[ManifestFile]:
     touched.update(it.manifest_path for it in worth_joining(small, size, 10, _MANIFESTS_TO_JOIN))
 
     entries: dict[int, list[ManifestEntry]] = defaultdict(list)
-    entries[draft.spec.spec_id] += [
-        ManifestEntry.from_args(status=ManifestEntryStatus.ADDED, snapshot_id=snapshot_id, data_file=data)
-        for data in draft.added
-    ]
+    for data, spec_id in draft.added.items():
+        entries[spec_id].append(
+            ManifestEntry.from_args(status=ManifestEntryStatus.ADDED, snapshot_id=snapshot_id, data_file=data)
+        )
     specs, written = {**draft.metadata.specs(), draft.spec.spec_id: draft.spec}, []
     for manifest in (it for it in draft.manifests if it.manifest_path in touched):
         spec_id = manifest.partition_spec_id

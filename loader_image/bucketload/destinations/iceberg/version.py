@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyiceberg.manifest import DataFileContent, ManifestContent, ManifestFile
 from pyiceberg.table import Table
 from pyiceberg.table.delete_file_index import DeleteFileIndex
+from pyiceberg.table.snapshots import Snapshot
 from pyiceberg.types import NestedField
 
 from bucketload.destinations.iceberg.reading import Reader, StoredFile
@@ -17,11 +18,12 @@ from bucketload.schema.names import FILE_ID
 
 
 class Version:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, snapshot: Snapshot | None = None) -> None:
+        """Another snapshot than the present one is still read in today's columns."""
         self.table, self.metadata = table, table.metadata
-        self.s3 = S3Files(
-            table.io.properties
-        )  # They include any credentials that the catalog has handed out.
+        self._snapshot = snapshot or table.metadata.current_snapshot()
+        # The properties include any credentials that the catalog has handed out.
+        self.s3 = S3Files(table.io.properties)
         self._reader = Reader(self.s3, self.metadata)
 
     @cached_property
@@ -31,8 +33,7 @@ class Version:
     @cached_property
     def manifests(self) -> list[ManifestFile]:
         """Those that list some live file."""
-        snapshot = self.metadata.current_snapshot()
-        listed = snapshot.manifests(self.s3) if snapshot else []
+        listed = self._snapshot.manifests(self.s3) if self._snapshot else []
         return [it for it in listed if it.has_added_files() or it.has_existing_files()]
 
     def files(self) -> Iterator[StoredFile]:
