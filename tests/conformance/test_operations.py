@@ -152,3 +152,14 @@ def test_a_copy_loads_once_the_table_and_s3_have_both_lost_its_original(landing,
         landing.load()
     assert landing.column("id") == ids
     assert (landing.entry("copy.csv").state == "loaded") == (original == "gone")
+
+
+def test_restore_into_a_table_without_the_column_says_what_to_do(landing):
+    for amount in (5, 6):
+        landing.load({"a.csv": f"id,amount\n1,{amount}\n"})
+    landing.destination.drop_column(landing.table, "amount")
+    with pytest.raises(Refused, match=r"amount is gone.*Give it its old name and type"):
+        landing.act("restore", "a.csv")
+    landing.destination.add_column(landing.table, "amount", "bigint")
+    landing.act("restore", "a.csv")
+    assert landing.rows() == [(1, 5)]

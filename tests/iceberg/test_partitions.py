@@ -132,3 +132,13 @@ def test_a_new_partitioning_in_a_commit_that_writes_old_rows_again(landing, tabl
     assert landing.column("country") == ["de"] * len(old) + ["us"]
     for condition in ("country = 'de'", "day = '2031-01-05'"):
         assert sorted(table().scan(condition).to_arrow()["id"].to_pylist()) == old
+
+
+def test_rows_of_a_partitioning_whose_column_was_dropped_can_be_corrected(landing):
+    landing.configure(partition_by=["region"])
+    landing.load({"a.csv": "id,region,land\n1,eu,de\n", "b.csv": "id,region,land\n2,am,us\n"})
+    landing.configure(partition_by=["land"], columns={"region": {"drop": True}})
+    landing.load({"c.csv": "id,land\n3,fr\n"})
+    landing.destination.drop_column(landing.table, "region")
+    landing.load({"a.csv": "id,land\n1,at\n"})
+    assert sorted(landing.rows()) == [(1, "at"), (2, "us"), (3, "fr")]

@@ -133,6 +133,15 @@ class Restore:
     file_ids: Sequence[int]
     replaced: Sequence[Replacement]
 
+    @staticmethod
+    def refusal(column: str) -> Cause:
+        """Kept rows go back by their columns' names, as their file's would."""
+        return Cause(
+            Kind.TABLE,
+            f"the column {column} is gone, or can no longer hold the old values",
+            remedy="Give it its old name and type for the restore, or send that version again",
+        )
+
 
 @dataclass(frozen=True)
 class ApplyDeletions:

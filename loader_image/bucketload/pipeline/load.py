@@ -35,7 +35,7 @@ MAX_ATTEMPTS = 4  # once among other files, then three times alone
 _REPEATED_CRASH = Cause(
     Kind.CRASH,
     f"the loader died {MAX_ATTEMPTS} times while reading it",
-    remedy="Give the loader more memory, then retry it",
+    remedy="The tasks' logs say why. If it ran out of memory, give it more. Then retry the file",
 )
 
 Progress = Callable[[int, int], None]  # called with the files done and the files in all

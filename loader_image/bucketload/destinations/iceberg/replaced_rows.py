@@ -13,7 +13,6 @@ from bucketload.destinations.iceberg.side_files import SideFile, SideFiles
 from bucketload.destinations.iceberg.values import as_rows
 from bucketload.destinations.iceberg.writing import Writer, add_rows
 from bucketload.errors import BadFile
-from bucketload.errors.causes import Kind
 from bucketload.ledger.versions import Replacement
 from bucketload.schema.names import FILE_ID
 from bucketload.schema.types import ColumnType
@@ -62,5 +61,5 @@ def _as_table_has_them(
                 rows[name], types[name], draft.columns[name], draft.properties
             )
         except (KeyError, BadFile, pa.ArrowException) as error:
-            raise BadFile(Kind.TABLE, f"the column {name} can no longer hold the old values") from error
+            raise BadFile.of(Restore.refusal(name)) from error
     return as_rows(pa.record_batch(arrays), list(draft.columns.values()))

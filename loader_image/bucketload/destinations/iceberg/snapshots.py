@@ -143,7 +143,11 @@ def _write_manifest(
     draft: Draft, spec: PartitionSpec, snapshot_id: int, entries: Sequence[ManifestEntry]
 ) -> ManifestFile:
     file = draft.s3.new_output(_new_location(draft, f"{names.new_id(draft.metadata)}-m0.avro"))
-    with write_manifest(2, spec, draft.schema, file, snapshot_id, "deflate") as writer:
+    # Somebody may have dropped a column that an earlier partitioning names. Its values still need their type.
+    sources = {it.source_id for it in spec.fields}
+    schemas = (draft.schema, *reversed(draft.metadata.schemas))
+    schema = next((it for it in schemas if sources.issubset(it.field_ids)), draft.schema)
+    with write_manifest(2, spec, schema, file, snapshot_id, "deflate") as writer:
         for entry in entries:
             writer.add_entry(entry)
     return writer.to_manifest_file()

@@ -95,7 +95,7 @@ def _put_back(transaction: Transaction, target: Target, file_ids: list[int]) -> 
         where kept.file_id = any({}) and cell.value is distinct from back."row" ->> cell.key limit 1
     """
     if found := transaction.execute(sql.SQL(would_change).format(rows, file_ids)).fetchone():
-        raise BadFile(Kind.TABLE, f"the column {found.key} can no longer hold the old values")
+        raise BadFile.of(Restore.refusal(found.key))
     names = tables.writable_columns(transaction, target)
     columns, values = (
         sql.SQL(", ").join(sql.Identifier(*owner, name) for name in names) for owner in ((), ("typed",))
