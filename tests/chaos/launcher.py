@@ -56,9 +56,16 @@ class Command:
         return self._process.exitcode
 
     def wait(self, timeout=120):
+        loaded = 0
         self._process.join(timeout)
-        assert self.exit_code is not None, f"still running after {timeout} s: {self}"
+        while self.exit_code is None:
+            assert loaded < (loaded := self.files_loaded), f"no file has loaded for {timeout} s: {self}"
+            self._process.join(timeout)
         return self.exit_code
+
+    @property
+    def files_loaded(self):
+        return self.output.count("\nloaded ")
 
     @property
     def output(self):

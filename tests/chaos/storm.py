@@ -18,7 +18,7 @@ from tests.destinations.base import Locked
 _MOST_IN_A_ROUND = {Fault.KILL: 3, Fault.FREEZE: 2, Fault.RESTART: 1, Fault.CRASH: 1}
 _FAULTS_PER_PROCESS = 8
 _CHANGE_CHANCE = 0.1  # that the bucket changes just ahead of a request
-_SECONDS = 180
+_STUCK_SECONDS = 180  # without a file loading. A reload of a long history may take longer than that in all.
 _CHECK_SECONDS = 0.25
 
 
@@ -41,8 +41,8 @@ class Storm:
         self._one_at_a_time = threading.Lock()  # faults, changes to the bucket, and checks
 
     def run(self, commands):
-        deadline = time.monotonic() + _SECONDS
-        next_check = 0
+        deadline = time.monotonic() + _STUCK_SECONDS
+        next_check = loaded = 0
         with ExitStack() as cleanup:
             for arguments in commands:
                 self._start(arguments, cleanup)
@@ -51,6 +51,8 @@ class Storm:
                 self._tend_twins(cleanup)
                 if time.monotonic() > next_check:
                     self._check()
+                    if loaded < (loaded := sum(it.command.files_loaded for it in self._processes)):
+                        deadline = time.monotonic() + _STUCK_SECONDS
                     next_check = time.monotonic() + _CHECK_SECONDS
                 time.sleep(0.02)
         for process in self._processes:
