@@ -65,7 +65,7 @@ clean: ## Delete .venv, .tools, the demo's logs, caches and build output
 	rm -rf .venv .tools .bench .demo .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
 	find . -name __pycache__ -type d -prune -exec rm -rf {} +
 
-# A new .venv gets the system's Python, if that is recent enough. One that pyenv has compiled is a quarter slower.
+# A new .venv gets the system's Python, if that is recent enough. It is built with optimisations that pyenv leaves out.
 packages: | $(UV)
 	@PATH="/usr/bin:$$PATH" $(UV) sync --locked --all-extras
 

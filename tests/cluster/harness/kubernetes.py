@@ -76,12 +76,17 @@ class Namespace:
         for pod in self.pods():
             name, status = pod["metadata"]["name"], pod["status"]
             for container in status.get("initContainerStatuses", []) + status.get("containerStatuses", []):
-                parts.append(f"==> {name}, {container['name']}\n{self._log(name, container['name'])}")
+                title = f"==> {name}, {container['name']}"
+                if container["restartCount"]:
+                    parts.append(
+                        f"{title}, before its restart\n{self._log(name, container['name'], '--previous')}"
+                    )
+                parts.append(f"{title}\n{self._log(name, container['name'])}")
         return "\n\n".join(parts)
 
-    def _log(self, pod: str, container: str) -> str:
+    def _log(self, pod: str, container: str, *options: str) -> str:
         try:
-            return self.kubectl("logs", pod, "--container", container, "--tail", "60")
+            return self.kubectl("logs", pod, "--container", container, "--tail", "60", *options)
         except CommandError as error:  # The container has not started, or its pod has just gone.
             return str(error)
 
