@@ -63,9 +63,7 @@ def compare(transaction: Transaction, source: Source) -> Differences:
     marker, head = destination.marker(), commits.head(transaction, target)
     lacks_commits = bool(destination.rolled_back_from()) or (marker != head and marker.number <= head.number)
     mode = mode_of(source)
-    only_adds = (
-        mode.keeps_replaced_rows
-    )  # No file takes another's rows out, unless it is a new version of that.
+    only_adds = mode.keeps_replaced_rows  # Only a file's own new version takes its rows out.
     loaded_ids = {entry.id for entry in loaded}
     undone = _undone(transaction, target, source, loaded_ids, present) if only_adds or lacks_commits else {}
     if only_adds:
