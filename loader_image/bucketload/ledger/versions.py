@@ -118,16 +118,6 @@ def newest(transaction: Transaction, entry_ids: Collection[int]) -> list[Newest]
     return [Newest(*row) for row in transaction.execute(query, [list(entry_ids)])]
 
 
-def in_place_of(transaction: Transaction, source: Source, replaced_ids: Collection[int]) -> list[Replacement]:
-    """For each of those that is a replaced entry, the loaded one that it would replace by coming back."""
-    query = (
-        "select id from bucketload.entries where id = any(%s::bigint[]) and state = 'replaced' and rows > 0"
-    )
-    return to_replace(
-        transaction, source, [row.id for row in transaction.execute(query, [list(replaced_ids)])]
-    )
-
-
 def to_read_again(transaction: Transaction, loaded_ids: Collection[int]) -> list[int]:
     """For each loaded entry, the last that S3 has had with its bytes. None for one that already awaits a reload."""
     query = """

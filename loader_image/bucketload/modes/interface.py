@@ -74,7 +74,7 @@ class Mode(Protocol):
         self, transaction: Transaction, target: Target, source: Source, replaced_ids: Collection[int]
     ) -> list[Replacement]:
         """For each replaced entry whose rows a rollback has brought back, the loaded one whose place it has taken."""
-        return versions.in_place_of(transaction, source, replaced_ids)
+        return versions.to_replace(transaction, source, replaced_ids)
 
     def displaced_by_upload(
         self, transaction: Transaction, target: Target, source: Source, uri: str

@@ -54,12 +54,8 @@ class SnapshotMode(Mode):
     def displaced_by_return(
         self, transaction: Transaction, target: Target, source: Source, replaced_ids: Collection[int]
     ) -> list[Replacement]:
-        return [
-            Replacement(back.id, loaded.id, loaded.rows)
-            for back in entries.with_ids(transaction, replaced_ids)
-            if back.state == State.REPLACED and back.rows
-            for loaded in entries.with_rows(transaction, target)
-        ]
+        loaded = entries.with_rows(transaction, target)
+        return [Replacement(back_id, it.id, it.rows) for back_id in replaced_ids for it in loaded]
 
     def displaced_by_upload(
         self, transaction: Transaction, target: Target, source: Source, uri: str

@@ -13,6 +13,7 @@ from bucketload.ledger import columns, commits, entries, locks, picks, targets, 
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.settlements import Settlement
+from bucketload.ledger.states import State
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
 from bucketload.pipeline import changing, tables
@@ -124,7 +125,9 @@ def reconcile(transaction: Transaction, source: Source, who: str) -> str:
 def _undone(
     transaction: Transaction, target: Target, source: Source, loaded_ids: set[int], present: Collection[int]
 ) -> dict[int, int]:
-    pairs = mode_of(source).displaced_by_return(transaction, target, source, set(present) - loaded_ids)
+    others = entries.with_ids(transaction, set(present) - loaded_ids)
+    back_ids = [entry.id for entry in others if entry.state == State.REPLACED and entry.rows]
+    pairs = mode_of(source).displaced_by_return(transaction, target, source, back_ids)
     beside_its_successor = {it.new_id for it in pairs if it.old_id in present}
     return {
         it.old_id: it.new_id

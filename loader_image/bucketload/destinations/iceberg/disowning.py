@@ -43,10 +43,7 @@ def _keep_undone_rows(draft: Draft, side: SideFiles, change: Disown) -> None:
             for file, positions in removing.pick_by_file_id(before, change.undone_ids).items()
             for rows, is_picked in removing.with_masks(before.rows(file), positions)
         )
-        for location, counts in side.write(
-            undone, list(before.columns.values()), replaced_rows.FOLDER
-        ).items():
-            side.added += [SideFile(location, file_id, rows) for file_id, rows in counts.items()]
+        replaced_rows.keep(side, undone, list(before.columns.values()))
 
 
 def _settle_strays(draft: Draft, side: SideFiles, change: Disown) -> Iterator[str]:

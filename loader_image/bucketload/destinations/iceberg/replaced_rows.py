@@ -1,7 +1,7 @@
 """The rows that a new version replaced: moving them to side files, and putting them back."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +10,7 @@ from bucketload.destinations.changes import Committed, Restore
 from bucketload.destinations.iceberg import converting, removing
 from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.side_files import SideFile, SideFiles
+from bucketload.destinations.iceberg.types import Column
 from bucketload.destinations.iceberg.values import as_rows
 from bucketload.destinations.iceberg.writing import Writer, add_rows
 from bucketload.errors import BadFile
@@ -25,13 +26,19 @@ def move_aside(draft: Draft, side: SideFiles, replaced: Sequence[Replacement]) -
     successors = {it.old_id: it.new_id for it in replaced}
     with Writer(draft) as writer:
         taken = removing.take_out(draft, removing.pick_by_file_id(draft, successors), writer)
-        written = side.write(taken, list(draft.columns.values()), FOLDER)
+        kept = keep(side, taken, list(draft.columns.values()))
     moved: Counter[int] = Counter()
-    for location, counts in written.items():
-        for old_id, rows in counts.items():
-            side.added.append(SideFile(location, old_id, rows))
-            moved[successors[old_id]] += rows
+    for old_id, rows in kept.items():
+        moved[successors[old_id]] += rows
     return moved
+
+
+def keep(side: SideFiles, batches: Iterable[pa.RecordBatch], columns: Sequence[Column]) -> Counter[int]:
+    """Write them where a `Restore` finds them. Gives how many there were, by `_file_id`."""
+    written = side.write(batches, columns, FOLDER)
+    for location, counts in written.items():
+        side.added += [SideFile(location, file_id, rows) for file_id, rows in counts.items()]
+    return sum(written.values(), Counter())
 
 
 def restore(draft: Draft, side: SideFiles, change: Restore) -> Committed:
