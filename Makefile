@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench growth demo test iceberg snowflake chaos e2e lint format images setup packages postgres pgbouncer seaweedfs chromium clean
+.PHONY: help bench growth demo test iceberg snowflake chaos e2e lint format images setup packages postgres pgbouncer seaweedfs gnupg chromium clean
 
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
@@ -36,7 +36,7 @@ snowflake: setup ## Run the tests of Snowflake, on an emulator (or on your accou
 chaos: setup ## Load under 1,000 faults, and count every row (FAULTS=5000 SEED=7 ON=iceberg change that)
 	CHAOS_FAULTS=$(or $(FAULTS),1000) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos/test_chaos.py
 
-e2e: packages chromium ## Install the chart on a throwaway cluster, and load files with real pods
+e2e: packages gnupg chromium ## Install the chart on a throwaway cluster, and load files with real pods
 	tests/cluster/e2e.sh
 
 bench: postgres .bench/installed ## Time it beside DuckDB, dlt and a plain script, on Linux (ARGS="csv json" picks some)
@@ -63,7 +63,7 @@ images: packages ## Build the loader's and Airflow's images
 
 ##@ Set up and clean up
 
-setup: packages postgres pgbouncer seaweedfs ## Install the Python packages into .venv, and any missing test server
+setup: packages postgres pgbouncer seaweedfs gnupg ## Install the Python packages into .venv, and any missing test server
 
 clean: ## Delete .venv, .tools, the demo's logs, caches and build output
 	rm -rf .venv .tools .bench .demo .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
@@ -101,6 +101,13 @@ seaweedfs: packages
 	@$(BIN)/python -m sandbox.seaweedfs \
 	|| { command -v micromamba >/dev/null && micromamba create -y -q -p $(CURDIR)/.tools/seaweedfs -c conda-forge seaweedfs; } \
 	|| echo "SeaweedFS (weed) is not on the PATH, so its test will be skipped." >&2
+
+gnupg:
+	@if command -v gpg >/dev/null && command -v gpg-agent >/dev/null; then :; \
+	elif command -v apt-get >/dev/null; then $(APT_INSTALL) gpg gpg-agent; \
+	elif command -v dnf >/dev/null; then $(SUDO) dnf install -y gnupg2; \
+	elif command -v brew >/dev/null; then brew install gnupg; \
+	else echo "Install GnuPG, and put gpg on the PATH." >&2; exit 1; fi
 
 chromium:
 	@if [ -n "$$CHROMIUM" ] || command -v chromium >/dev/null || command -v google-chrome >/dev/null; then :; \

@@ -8,6 +8,11 @@ FROM ${BASE_IMAGE}
 RUN python -m compileall -q -j 0 "$(python -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')" \
     && useradd --uid 10001 --user-group --create-home bucketload
 
+# For sources with `decrypt`.
+RUN apt-get update -qq \
+    && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends gpg gpg-agent \
+    && rm -r /var/lib/apt/lists/*
+
 WORKDIR /usr/src/bucketload
 COPY pyproject.toml uv.lock ./
 RUN pip install --quiet --no-cache-dir --target /tmp/uv uv==0.14.0 \

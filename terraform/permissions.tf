@@ -6,6 +6,10 @@ locals {
     for name, source in local.sources : name => merge(source, {
       # IAM would read a path's ? as a wildcard, and its $ as the start of a variable.
       pattern = "${replace(source.prefix, "/[?$]/", format("%s{$0}", "$$"))}*"
+      # A glob's last step, with a * for whatever IAM would not match in the same way.
+      manifest_names = [
+        for glob in source.manifests : trimprefix(replace(basename(glob), "/(\\{[^}]*\\}|\\[[^]]*\\]|[^ -~]|[?$*])+/", "*"), "*")
+      ]
       # Spelled out, not read from the queue, so that the first plan shows the whole policy.
       queue_arn = (
         can(local.queue_names[name])
@@ -14,6 +18,9 @@ locals {
       )
     })
   }
+
+  kms_keys      = compact(concat([var.bucket.kms_key_arn], var.other_kms_key_arns))
+  has_manifests = anytrue([for source in local.sources : length(source.manifests) > 0 && source.role_arn == null])
 
   # IAM's limits, in characters: for a role's inline policies together, and for each of its managed ones.
   inline_room  = 10240
@@ -43,6 +50,9 @@ locals {
         arn                = "arn:${local.partition}:s3:::${bucket}"
         prefixes           = distinct([for source in sources : source.pattern if source.role_arn == null])
         versioned_prefixes = distinct([for source in sources : source.pattern if source.role_arn == null && source.uses_versions])
+        manifests = distinct(flatten([
+          for source in sources : formatlist("%s%s", source.pattern, source.manifest_names) if source.role_arn == null
+        ]))
         queues             = compact(sources[*].queue_arn)
         roles              = distinct(compact(sources[*].role_arn))
       }
@@ -58,7 +68,9 @@ locals {
         versioned_bucket   = length(bucket.versioned_prefixes) > 0 ? [bucket.arn] : []
         versioned_prefixes = bucket.versioned_prefixes
         versioned_objects  = formatlist("%s/%s", bucket.arn, bucket.versioned_prefixes)
-        keys               = contains(["inline", "whole"], part) ? compact(concat([var.bucket.kms_key_arn], var.other_kms_key_arns)) : []
+        keys               = contains(["inline", "whole"], part) ? local.kms_keys : []
+        manifests          = formatlist("%s/%s", bucket.arn, bucket.manifests)
+        manifest_keys      = contains(["inline", "whole"], part) && local.has_manifests ? local.kms_keys : []
         queues             = bucket.queues
         roles              = bucket.roles
         # Pod Identity's session tags follow into each role that is assumed next.

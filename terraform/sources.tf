@@ -13,6 +13,11 @@ locals {
       own_queue_url = try(source.queue_url, null)
       wants_queue   = !contains(keys(source), "queue_url")
       uses_versions = try(source.on_overwrite, null) == "keep_both"
+      manifests = flatten([try(
+        source.manifest.name,
+        yamldecode(file("${path.module}/../loader_image/bucketload/config/presets/${source.preset}.yaml")).manifest.name,
+        [],
+      )])
     }
   }
 

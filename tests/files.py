@@ -1,11 +1,21 @@
 """Files that cannot be written as a literal."""
 
 import io
+import json
+import tarfile
 import zipfile
+from functools import cache
 
+import fastavro
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyorc
+import xlwt
+from odf import teletype
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import Table, TableCell, TableRow
+from odf.text import P
 
 
 def numbered_csv(start, count, more=""):
@@ -76,3 +86,88 @@ def shared_strings_workbook(strings):
         f'<sst xmlns="{main}">{"".join(f"<si>{it}</si>" for it in strings)}</sst>'
     )
     return zipped(members)
+
+
+def tarred(members, mode="w"):
+    """`members` is a dict, or pairs if a name repeats."""
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode=mode) as archive:
+        for name, body in members.items() if isinstance(members, dict) else members:
+            entry, body = tarfile.TarInfo(name), body.encode() if isinstance(body, str) else body
+            entry.size = len(body)
+            archive.addfile(entry, io.BytesIO(body))
+    return file.getvalue()
+
+
+def json_lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def record(name, /, **fields):
+    """An Avro schema."""
+    return {
+        "type": "record",
+        "name": name,
+        "fields": [{"name": key, "type": it} for key, it in fields.items()],
+    }
+
+
+def avro(schema, rows, **options):
+    file = io.BytesIO()
+    fastavro.writer(file, schema, rows, **options)
+    return file.getvalue()
+
+
+class _AsGiven:
+    """So that a test can write the days and nanoseconds that Python's types cannot hold."""
+
+    @staticmethod
+    def to_orc(value, *_):
+        return value
+
+    from_orc = to_orc
+
+
+def orc(schema, rows, **options):
+    """A date is a count of days, and a timestamp is seconds and nanoseconds."""
+    file, converters = io.BytesIO(), dict.fromkeys((pyorc.TypeKind.DATE, pyorc.TypeKind.TIMESTAMP), _AsGiven)
+    with pyorc.Writer(file, schema, converters=converters, **options) as writer:
+        writer.writerows(rows)
+    return file.getvalue()
+
+
+def xls(**sheets):
+    """A cell may be a pair of a value and its format."""
+    book, file = xlwt.Workbook(), io.BytesIO()
+    style = cache(lambda format: xlwt.easyxf(num_format_str=format))
+    for title, rows in sheets.items():
+        sheet = book.add_sheet(title)
+        for number, row in enumerate(rows):
+            for at, cell in enumerate(row):
+                value, format = cell if isinstance(cell, tuple) else (cell, "General")
+                if str(value).startswith("#"):
+                    sheet.row(number).set_cell_error(at, value)
+                else:
+                    sheet.write(number, at, value, style(format))
+    book.save(file)
+    return file.getvalue()
+
+
+def ods(**sheets):
+    """A cell is text, or a dict of odfpy's attributes with what it shows under "text"."""
+    book, file = OpenDocumentSpreadsheet(), io.BytesIO()
+    for title, rows in sheets.items():
+        book.spreadsheet.addElement(sheet := Table(name=title))
+        for row in rows:
+            sheet.addElement(cells := TableRow())
+            for given in row:
+                attributes = (
+                    dict(given) if isinstance(given, dict) else {"valuetype": "string", "text": given}
+                )
+                text = attributes.pop("text", None)
+                cells.addElement(cell := TableCell(**attributes))
+                if text is not None:
+                    cell.addElement(paragraph := P())
+                    teletype.addTextToElement(paragraph, text)
+    book.write(file)
+    return file.getvalue()

@@ -62,7 +62,7 @@ def _rows(section: Schema, prefix: str) -> Iterator[str]:
         meaning = " ".join(schema["description"].split())
         cells = (f"`{prefix}{key}`", _values(schema), shown, meaning)
         yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |\n"
-        if key == "columns":
+        if f"{prefix}{key}" == "columns":
             yield from _rows(schema["additionalProperties"]["anyOf"][1], "columns.NAME.")
 
 

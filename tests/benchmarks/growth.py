@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from sandbox.postgres import Postgres
 from sandbox.s3 import MotoServer
-from tests import parquet_files
+from tests import files, parquet_files
 from tests.benchmarks.orders import as_csv, orders
 from tests.benchmarks.rig import Rig
 from tests.files import shared_strings_workbook
@@ -78,6 +78,50 @@ def all_rows_bad(scale):
     return {"0.csv": "n\n1\n", "1.csv": "n\n" + "x\n" * 50_000 * scale}
 
 
+def events(count):
+    return (
+        {"id": id, "user": {"name": f"user{id}", "ip": "192.0.2.1"}, "text": "x" * 420} for id in range(count)
+    )
+
+
+def wrapped_json(scale):
+    return {"0.json": '{"Records": [' + ",".join(map(json.dumps, events(200_000 * scale))) + "]}"}
+
+
+def long_avro(scale):
+    schema = files.record(
+        "row", id="long", user=files.record("user", name="string", ip="string"), text="string"
+    )
+    return {
+        "0.avro": files.avro(
+            schema, events(100_000 * scale), codec="deflate", sync_interval=6_000_000 * scale
+        )
+    }
+
+
+def long_orc(scale):
+    rows = (
+        (it["id"], tuple(it["user"].values()), f"{it['id']}{it['text']}") for it in events(100_000 * scale)
+    )
+    return {"0.orc": files.orc("struct<id:bigint,user:struct<name:string,ip:string>,text:string>", rows)}
+
+
+def long_xml(scale):
+    rows = (f'<row id="{it["id"]}"><text>{it["text"]}</text></row>' for it in events(50_000 * scale))
+    return {"0.xml": f"<rows>{''.join(rows)}</rows>"}
+
+
+def long_ods(scale):
+    cell = b'<table:table-cell office:value-type="float" office:value="%d"/>'
+    rows = b"".join(b"<table:table-row>%s</table:table-row>" % (cell % n * 5) for n in range(20_000 * scale))
+    end = b"</table:table>"
+    return {"0.ods": files.edited(files.ods(S=[columns(5)]), {end: rows + end})}
+
+
+def long_xls(scale):
+    return {"0.xls": files.xls(S=[columns(7 * scale), *([n] * 7 * scale for n in range(65_000))])}
+
+
 CASES = {
     "deletions into 60 and 600 columns": Case(deletions, "mode: merge\nmerge_key: id\ndelete_when: {op: D}"),
     "JSON Lines with 140 and 1,400 sparse keys": Case(sparse_keys),
@@ -102,6 +146,14 @@ CASES = {
     "Parquet with 30 and 300 dictionaries of 1 MB": Case(
         lambda scale: {"0.parquet": parquet_files.wide(30 * scale)}
     ),
+    "one JSON document of 100 MB and 1 GB, flattened": Case(
+        wrapped_json, "json: {records: Records, flatten: 1}"
+    ),
+    "100,000 and 1,000,000 rows of Avro, in blocks of 6 and 60 MB": Case(long_avro),
+    "100,000 and 1,000,000 such rows of ORC": Case(long_orc),
+    "50,000 and 500,000 rows of XML": Case(long_xml, "xml: {records: row}"),
+    "an .ods sheet of 100,000 and 1,000,000 cells": Case(long_ods),
+    "an .xls sheet of 455,000 and 4,550,000 cells": Case(long_xls),
 }
 
 
@@ -110,9 +162,9 @@ def measure(rig, server, bucket, case, scale):
     s3 = server.client()
     s3.create_bucket(Bucket=bucket)
     command = rig.bucketload(bucket, case.settings)
-    for key, body in (files := case.files(scale)).items():
+    for key, body in (bodies := case.files(scale)).items():
         s3.put_object(Bucket=bucket, Key=key, Body=body)
-        taken = rig.measure(command, server, case.exit_code if key == max(files) else 0)
+        taken = rig.measure(command, server, case.exit_code if key == max(bodies) else 0)
         s3.delete_object(Bucket=bucket, Key=key)
     return taken
 

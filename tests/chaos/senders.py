@@ -157,6 +157,20 @@ class Folders(Corrections):
             super()._remove(listed["Key"])
 
 
+class Manifests(Folders):
+    """Each file is a manifest, which is written before its parts or after them, beside parts that it does not list."""
+
+    name = "manifests"
+    settings: ClassVar = {"delivery": "manifest", "manifest": {"name": "list"}}
+
+    def _upload(self, version):
+        self._remove(version.file)
+        parts = {f"{version.number}-{part}.csv": as_csv(version.rows()[part::3]) for part in range(3)}
+        uploads = [*parts.items(), ("stray.csv", version.body()), ("list", "\n".join(parts).encode())]
+        for key, body in reversed(uploads) if version.number % 2 else uploads:
+            self._client.put_object(Bucket=self._bucket, Key=f"{version.file}/{key}", Body=body)
+
+
 class Dumps(Corrections):
     """Each file is a full dump. The table is always one of them, and never goes back."""
 
@@ -170,6 +184,38 @@ class Dumps(Corrections):
 
     def _upload(self, version):
         self._client.put_object(Bucket=self._bucket, Key=f"{version.number:06}.csv", Body=version.body())
+
+
+class Periods:
+    """Each file restates a few periods. A row in a period of the file's own shows whether it has loaded."""
+
+    name = "periods"
+    settings: ClassVar = {
+        "mode": "snapshot",
+        "delivery": "file",
+        "snapshot": {"per": "file", "order": "name"},
+    }
+    appends = False
+
+    def __init__(self, client, bucket):
+        self._client, self._bucket = client, bucket
+        self._written = {}
+        self._loaded = set()
+        client.create_bucket(Bucket=bucket)
+
+    def change(self, dice):
+        version = (len(self._written) + dice.randrange(5)) * 100_000 + len(self._written)
+        witness, periods = Row(f"{version:012}.csv", version, 0), dice.sample("abcdef", 2)
+        rows = [Row(period, version, place) for period in periods for place in range(dice.randint(10, 15))]
+        self._written[witness] = [witness, *rows]
+        self._client.put_object(Bucket=self._bucket, Key=witness.file, Body=as_csv(self._written[witness]))
+        return "file added"
+
+    def expected(self, table, caught_up):
+        self._loaded |= {witness for witness in self._written if caught_up or witness in table}
+        rows = [row for witness in sorted(self._loaded) for row in self._written[witness]]
+        newest = {row.file: row.version for row in rows}
+        return Counter(row for row in rows if row.version == newest[row.file])
 
 
 class Changes:
@@ -209,4 +255,4 @@ class Changes:
         return Counter(row for row, op in latest.values() if op != "D")
 
 
-SENDERS = [Corrections, UncheckedCopies, ReusedNames, Folders, Dumps, Changes]
+SENDERS = [Corrections, UncheckedCopies, ReusedNames, Folders, Manifests, Dumps, Periods, Changes]

@@ -18,6 +18,7 @@ from tests.cluster.harness.kubernetes import Namespace
 from tests.cluster.harness.landing import Landing
 from tests.cluster.harness.loader_pods import LoaderPods
 from tests.cluster.harness.release import Release
+from tests.gnupg import GnuPG
 
 NAMESPACE = Namespace("bucketload")
 S3_PORT = 15055  # Fixed, because a new endpoint would restart the scheduler of a kept cluster.
@@ -56,6 +57,12 @@ def snowflake(cluster_s3: MotoServer) -> Iterator[FakeSnowflake]:
 
 
 @pytest.fixture(scope="session")
+def gnupg() -> Iterator[GnuPG]:
+    with GnuPG() as sender:
+        yield sender
+
+
+@pytest.fixture(scope="session")
 def uninstalled_release(cluster_s3: MotoServer, snowflake: FakeSnowflake) -> Release:
     values = yaml.safe_load((Path(__file__).parent / "values.yaml").read_text())
     values["s3"]["endpoint"] = cluster_s3.endpoint
@@ -68,6 +75,8 @@ def uninstalled_release(cluster_s3: MotoServer, snowflake: FakeSnowflake) -> Rel
     }
     for pods in ("airflow", "loader"):
         values[pods]["extraEnv"] = [{"name": name, "value": value} for name, value in ENVIRONMENT.items()]
+    key = {"secretKeyRef": {"name": "vendor-pgp", "key": "key"}}
+    values["loader"]["extraEnv"].append({"name": "VENDOR_PGP_KEY", "valueFrom": key})
     if image := os.environ.get("E2E_POSTGRES_IMAGE"):
         values["postgresql"]["image"] = image
     return Release(NAMESPACE, values)
@@ -92,6 +101,7 @@ def release(
     landings: dict[str, Landing],
     cluster_s3: MotoServer,
     snowflake: FakeSnowflake,
+    gnupg: GnuPG,
 ) -> Release:
     release = uninstalled_release
     NAMESPACE.create()
@@ -99,6 +109,7 @@ def release(
     cluster_s3.client().create_bucket(Bucket="lake")
     NAMESPACE.put_secret("lake", {"settings": json.dumps(lake.settings("lake"))})
     NAMESPACE.put_secret("snowflake", {"private_key": snowflake.private_key})
+    NAMESPACE.put_secret("vendor-pgp", {"key": gnupg.new_key("vendor")})
     release.deploy()
     release.wait_for_sources()
     with release.log_in() as airflow:

@@ -122,3 +122,20 @@ def test_the_number_of_policies_is_known_before_any_arn_is(folder):
     terraform = Terraform(root, {})
     terraform.run("init")
     assert 'terraform_data.policy["1"] will be created' in terraform.run("plan")
+
+
+def test_airflow_may_read_manifests_and_no_other_file(plan):
+    own = {"delivery": "manifest", "manifest": {"name": "**/list_{a,b}?.txt"}}
+    given = {
+        "costs": {"path": "s3://landing/costs/", "preset": "cost_and_usage"},
+        "logs": {"path": "s3://landing/logs/", "preset": "alb"},
+        "vendor": {"path": "s3://landing/vendor/", **own},
+    }
+    granted = grants(plan(given)["policies"]["airflow"]["whole"])
+    assert [
+        (action, resource) for action, resource, _ in granted if action in ("s3:GetObject", "kms:Decrypt")
+    ] == [
+        ("kms:Decrypt", KEY),
+        ("s3:GetObject", "arn:aws:s3:::landing/costs/*Manifest.json"),
+        ("s3:GetObject", "arn:aws:s3:::landing/vendor/*list_*.txt"),
+    ]

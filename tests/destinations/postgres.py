@@ -9,6 +9,7 @@ import psycopg
 from psycopg import sql
 from psycopg.adapt import Loader
 from psycopg.types.json import set_json_loads
+from psycopg.types.string import TextLoader
 
 from tests.destinations.base import Destination, Locked
 from tests.destinations.values import Interval, parse_json
@@ -93,6 +94,7 @@ class PostgresDestination(Destination):
                 return self._connection
         self._connection = psycopg.connect(self.ledger_url, autocommit=True, prepare_threshold=None)
         self._connection.adapters.register_loader("interval", _IntervalLoader)
+        self._connection.adapters.register_loader("inet", TextLoader)
         set_json_loads(parse_json, self._connection)
         return self._connection
 

@@ -3,7 +3,7 @@
 smallint, integer, bigint   int
 numeric                     Decimal, with the scale that is stored
 real, double precision      float
-text, varchar, char         str
+text, varchar, char, inet   str
 boolean, bytea, uuid        bool, bytes, UUID
 date, time, timestamp       date, time, datetime
 timestamptz                 datetime in UTC

@@ -3,10 +3,7 @@
 The `landing` fixture also follows the first suggestion for every file that any other test sees held.
 """
 
-import gzip
-import io
 import json
-import tarfile
 from typing import NamedTuple
 
 import pytest
@@ -121,7 +118,7 @@ CASES = {
     ),
     "CloudFront": Case(
         "#Version: 1.0\n#Fields: date sc-bytes cs(Host)\n2031-01-05\t10\ta.example\n2031-01-06\t-\tb.example\n",
-        "names: [date, sc_bytes, cs_host]",
+        'comment: "#"',
         ["2031-01-05 10 a.example", "2031-01-06 b.example"],
     ),
     "single quotes": Case("'id','name'\n1,'Ann'\n", "single quotes", ["1 Ann"]),
@@ -329,18 +326,10 @@ def test_order_in_text_is_held_unless_it_is_declared(landing, cells):
     assert "Only if alphabetical order is right, set `columns: {v: text}`" in landing.held("a.csv")
 
 
-def tarred():
-    file = io.BytesIO()
-    with tarfile.open(fileobj=file, mode="w") as archive:
-        archive.addfile(tarfile.TarInfo("a.csv"))
-    return gzip.compress(file.getvalue())
-
-
 FOREIGN = {
-    "a.xls": (b"\xd0\xcf\x11\xe0" + bytes(60), "old Excel workbook"),
-    "a.avro": (b"Obj\x01" + bytes(60), "Avro"),
+    "a.pdf": (b"%PDF-1.7", "a PDF document"),
+    "a.xml": (b'<?xml version="1.0"?><a/>', "XML"),
     "a.csv.pgp": (b"-----BEGIN PGP MESSAGE-----\n\nhQEMA\n-----END PGP MESSAGE-----\n", "PGP"),
-    "a.tar.gz": (tarred(), "tar archive"),
 }
 
 

@@ -8,9 +8,9 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from bucketload.formats import csv
 from bucketload.formats import files as format_files
 from bucketload.formats import json as json_reader
+from bucketload.formats.csv.body import BodyParser
 from bucketload.formats.json import bulk
 from bucketload.formats.parquet import batches, plan
 from bucketload.schema import convert, numbers, times
@@ -36,7 +36,7 @@ def repeated(header, *lines):
     ids=["plain", "crlf", "spaced", "quoted"],
 )
 def test_arrow_parses_all_of_a_well_formed_csv_file(landing, text):
-    with results_of(csv._BodyParser, "_parse_with_arrow") as blocks:
+    with results_of(BodyParser, "_parse_with_arrow") as blocks:
         assert landing.load({"a.csv": text}).rows == ROWS
     assert sum(len(columns[0]) for columns in blocks) == ROWS
 

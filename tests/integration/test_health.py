@@ -76,4 +76,4 @@ def test_folder_that_waits_long_is_flagged(landing):
         "update bucketload.entries set seen_at = now() - interval '2h' where source = %s", landing.name
     )
     (warning,) = json.loads(landing.command("status", landing.name, "--json").stdout)["warnings"]
-    assert warning["text"] == f"{landing.uri('d/')}: no marker has come for over an hour"
+    assert warning["text"] == f"{landing.uri('d/')}: waiting for a _SUCCESS, for over an hour"

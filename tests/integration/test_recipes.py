@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from datetime import UTC, date, datetime
+from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
@@ -57,31 +57,6 @@ def test_spark_parquet(landing, follow):
             }
         )
     assert landing.rows() == [(id, date(2031, 3, 1)) for id in (1, 2, 3)]
-
-
-def test_firehose_json(landing, follow):
-    follow("Firehose's JSON")
-    landing.load()
-    body = gzip.compress(b'{"sent_at":1930000000500,"user":{"id":1}}{"sent_at":1930000001000}')
-    landing.load({f"{datetime.now(UTC):%Y/%m/%d/%H}/clicks-1-2031-02-27-23-06-40-0a1b": body})
-    landing.configure(**yaml.safe_load(landing.source_file.read_text()) | {"recent": None})
-    landing.load({"processing-failed/2031/02/27/23/clicks-1": '{"attemptsMade":4,"sent_at":1}'})
-    assert landing.rows("sent_at, user") == [
-        (datetime(2031, 2, 27, 23, 6, 40, 500_000, UTC), {"id": 1}),
-        (datetime(2031, 2, 27, 23, 6, 41, 0, UTC), None),
-    ]
-
-
-def test_dms_change_files(landing, follow):
-    assert "`UseTaskStartTimeForFullLoadTimestamp` to `true`" in PAGE
-    follow("DMS change files")
-    changes = "Op,changed_at,id,plan\nU,2031-03-02 09:00:00.000001,1,paid\nD,2031-03-02 09:00:00.000002,2,\n"
-    landing.load({"20310302-090000000.csv": changes})
-    full = "".join(
-        f"2031-03-01 00:00:00.000000,{id},{plan}\n" for id, plan in enumerate(["a", "b", "c", "NULL"], 1)
-    )
-    landing.load({"LOAD00000001.csv": f"changed_at,id,plan\n{full}"})
-    assert sorted(landing.rows("id, plan")) == [(1, "paid"), (3, "c"), (4, None)]
 
 
 def test_daily_dump(landing, follow):

@@ -1,6 +1,5 @@
 """The places that CONTRIBUTING.md sends a newcomer to are the only ones."""
 
-import io
 import re
 import subprocess
 import sys
@@ -14,19 +13,16 @@ import pytest
 import bucketload
 from bucketload.config import FormatName, ModeName, Source
 from bucketload.errors import BadFile
-from bucketload.formats.files import read_file
 from bucketload.formats.registry import FORMATS
 from bucketload.ledger.states import State
 from bucketload.modes import mode_of
 from bucketload.schema.arrow_types import arrow_type
 from bucketload.schema.capabilities import Capabilities
 from bucketload.schema.types import NAMES, ColumnType
-from bucketload.validate.rows import validate
-from bucketload.validate.rules import Rules
+from tests.reading import typed_rows
 from tests.state_diagram import drawn_changes
 
 PACKAGE = Path(bucketload.__file__).parent
-ROOMY = Capabilities("Roomy", max_columns=1000, stores_nul=True)
 
 
 def test_every_value_of_format_has_a_reader():
@@ -64,25 +60,6 @@ def test_drivers_and_readers_are_imported_on_demand(modules, unwanted):
     assert unwanted & set(subprocess.check_output([sys.executable, "-c", script], text=True).split()) == set()
 
 
-class Batches(list):
-    def begin(self, columns):
-        self.clear()
-
-    def write(self, rows):
-        self.append(rows)
-
-    def reject(self, reject):
-        pass
-
-
-def typed_rows(text, capabilities=ROOMY, key="a.csv", **settings):
-    source, batches = Source(name="test", path="s3://test/", **settings), Batches()
-    validate(
-        lambda: read_file(io.BytesIO(text.encode()), key, source), Rules(source, {}, capabilities), batches
-    )
-    return pa.Table.from_batches(batches)
-
-
 @pytest.mark.parametrize("name", NAMES)
 def test_a_destination_gets_each_logical_type_in_its_arrow_type(name):
     value = {
@@ -92,6 +69,7 @@ def test_a_destination_gets_each_logical_type_in_its_arrow_type(name):
         "time": "12:30:00",
         "interval": "12:30:00",
         "uuid": "0" * 32,
+        "inet": "::1",
         "bytea": "\\\\x00",
     }.get(name, "1")
     rows = typed_rows(f'{{"given": "{value}"}}', key="a.json", columns={"given": name, "absent": name})

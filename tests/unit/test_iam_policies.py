@@ -103,6 +103,15 @@ class Deployment:
         assert self._run() == 2
         self._check_and_preview("latest.csv")
 
+    def deliver_a_manifest(self):
+        landing = self._landing
+        manifest = {"delivery": "manifest", "manifest": {"name": "list.txt"}}
+        self._configure(**manifest, path=landing.uri("listed/"), table=f"{landing.table}_listed")
+        landing.put("listed/a.csv", "name\na\n")
+        landing.put("listed/list.txt", "a.csv", ServerSideEncryption="aws:kms", SSEKMSKeyId=KEY)
+        assert self._run() == 1
+        self._check_and_preview("listed/list.txt")
+
     def _configure(self, **settings):
         self._landing.configure(**self._settings, **settings)
 
@@ -203,6 +212,13 @@ def test_a_source_that_keeps_both_versions_reads_versions(landing):
     assert_exact(grants("loader", **scope), deployment.loader.requests)
 
 
+def test_airflow_gets_only_the_manifests_of_a_source_that_has_them(landing):
+    deployment = Deployment(landing).use_everything()
+    deployment.deliver_a_manifest()
+    manifests = {"manifests": f"arn:aws:s3:::{landing.name}/in/listed/*list.txt", "manifest_keys": KEY}
+    assert_exact(grants("airflow", **folder_scope(landing), **manifests), deployment.airflow.requests)
+
+
 def test_both_roles_assume_a_sources_role(landing):
     """The policies then grant nothing in S3, so every request to it must be signed as that role."""
     signers, call = set(), BaseClient._make_api_call
@@ -260,6 +276,7 @@ def functions_that_call_aws():
 def test_these_tests_reach_all_the_code_that_calls_aws(landing):
     deployment = Deployment(landing).use_everything()
     deployment.keep_both_versions()
+    deployment.deliver_a_manifest()
     watch_a_queue(landing.server, landing.name, deployment.airflow)
     reached = deployment.airflow.lines | deployment.loader.lines
     functions = dict(functions_that_call_aws())

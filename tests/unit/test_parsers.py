@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from bucketload.config import Source
 from bucketload.errors import BadFile
-from bucketload.formats import csv
 from bucketload.formats import json as json_reader
+from bucketload.formats.csv.body import BodyParser
 from bucketload.formats.files import read_file
 from tests.unit.spies import results_of
 
@@ -50,8 +50,8 @@ def test_fast_and_exact_csv_paths_agree():
     @settings(max_examples=EXAMPLES)
     @given(headers, st.lists(pieces, max_size=25).map("".join), st.integers(1, 40), dialects)
     def agree(header, body, block_bytes, dialect):
-        with results_of(csv._BodyParser, "_parse_with_arrow") as blocks:
-            with mock.patch.object(csv._BodyParser, "_is_safe_for_arrow", return_value=False):
+        with results_of(BodyParser, "_parse_with_arrow") as blocks:
+            with mock.patch.object(BodyParser, "_is_safe_for_arrow", return_value=False):
                 exact = rows_of(header + body, "a.csv", 1 << 20, **dialect)
             assert not blocks
             assert rows_of(header + body, "a.csv", 1 << 20, **dialect) == exact

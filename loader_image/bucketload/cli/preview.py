@@ -62,6 +62,7 @@ def _as_data(result: "Preview") -> dict[str, Any]:
         "rejects": [
             {"line": it.line, "column_name": it.column, "reason": it.reason, "raw": it.raw} for it in rows.bad
         ],
+        "preset": result.preset,
         "source_yaml": result.source_yaml,
     }
 
@@ -71,6 +72,8 @@ def _as_lines(file: str, result: "Preview") -> list[str]:
     verdict = "would be held" if result.causes else f"would load {plural(rows.count, 'row')}"
     lines = [printable(f"{file} {verdict}")]
     lines += [f"  {printable(str(text))}" for text in (*result.causes, *result.notes)]
+    if result.preset:
+        lines.append(f"  it looks like a feed for `preset: {result.preset}`")
     if rows.columns:
         columns = [
             [name, str(type), *(_shorten(row[position]) for row in rows.first)]

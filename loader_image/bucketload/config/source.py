@@ -7,20 +7,19 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
-    ConfigDict,
     Field,
     field_validator,
     model_validator,
 )
 
+from bucketload.config import presets
+from bucketload.config.reading import Archive, Csv, Decrypt, Json, Manifest, Span, Trailer, Xlsx, Xml
 from bucketload.config.sections import (
     Batching,
     Column,
     Count,
-    Csv,
     Duration,
     FormatName,
-    Json,
     Mark,
     ModeName,
     Names,
@@ -32,25 +31,24 @@ from bucketload.config.sections import (
     Recent,
     Section,
     Snapshot,
-    Trailer,
-    Xlsx,
+    Texts,
     Zone,
     duration,
 )
 from bucketload.errors.causes import SourceKeys
 from bucketload.schema.date_formats import EPOCHS
-from bucketload.schema.names import MAX_NAME_BYTES, column_name
+from bucketload.schema.names import MAX_NAME_BYTES, column_name, path_below
 
 DIRECTORY_BUCKET_SUFFIX = "--x-s3"  # The end of an S3 directory bucket's name.
 _UNDECLARED = Column()
 
 
 class Source(Section):
-    model_config = ConfigDict(serialize_by_alias=True)
-
     name: str = Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=50)
     path: str = Field(pattern=r"^s3://")
     """The folder to load, such as `s3://landing/orders/`."""
+    preset: presets.PresetName | None = Field(default=None, exclude=True)  # A dump has its keys instead.
+    """The keys for a [known feed](../recipes.md). The source's own go on top."""
     table: str = ""
     """The table to load into, as `schema.table`. By default `raw.<source name>`."""
     destination: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=50)] | None = None
@@ -64,9 +62,9 @@ class Source(Section):
     """Globs below `path` to leave alone."""
     format: Literal["auto", FormatName] = "auto"
     """The format of files whose extension does not say."""
-    path_pattern: Annotated[str, Field(pattern=r"\{[^{}/]+\}")] | None = None
+    path_pattern: Annotated[str, Field(pattern=r"\{[^{}/]+\}")] | list[str] | None = None
     """Takes columns from each key below `path`, as in `{region}/**/orders_{day}.csv`. Folders such as
-    `day=2031-01-31/` give a column without it."""
+    `day=2031-01-31/` give a column without it. Of a list of patterns, the first that matches counts."""
     schedule: Annotated[str, Field(pattern=r"^(@[a-z]+|\S+( +\S+){4})$")] | None = "*/5 * * * *"
     """When to look for files, as a cron expression in UTC, or `null` for manual runs only. Left out, it is
     every five minutes, from a minute that the source's name picks."""
@@ -87,9 +85,10 @@ class Source(Section):
     delete_when: dict[str, Mark | list[Mark]] = {}
     """For `merge`: the values that make a row a deletion, such as `{op: D}`. Every column named must match."""
     snapshot: Snapshot = Snapshot()
-    delivery: Literal["file", "folder"] | None = None
-    """What loads as one unit. A folder loads once its marker is there and no part is newer. Left out, it is a file,
-    but a snapshot that may be only one part of a dump is held."""
+    delivery: Literal["file", "folder", "manifest"] | None = None
+    """What loads as one unit: a file, a folder with a marker, or the files that a manifest lists. Left out, it is a
+    file, but a snapshot that may be only one part of a dump is held."""
+    manifest: Manifest | None = None
     marker: str = Field(default="_SUCCESS", pattern=r"^[^/]+$")
     """For `delivery: folder`: the name of the file that says a folder is complete."""
     on_overwrite: Literal["replace", "keep_both"] | None = None
@@ -97,8 +96,15 @@ class Source(Section):
     it replaces them, but is held if it has no row in common with a version of 20 rows or more."""
     duplicates: Literal["hold", "skip", "load"] = "hold"
     """What to do with the bytes of a loaded file under another name."""
-    new_columns: Literal["add", "ignore", "hold"] = "add"
-    """What to do with a column that is neither in the table nor declared."""
+    new_columns: Literal["add", "always_add", "ignore", "hold"] = "add"
+    """What to do with a column that is neither in the table nor declared. `add` holds a file that also lacks a
+    column, since that may be a rename, and `always_add` does not."""
+    infer_types: bool = True
+    """With `false`, text stays text in every column that declares no type."""
+    null_values: Texts = []
+    """Texts that mean null, in any column of any format."""
+    placeholders: Texts = []
+    """Texts that a sender writes in place of a value that it does not have. A row with one is a bad row."""
     max_rejects: Count | Percentage = 0
     """How many bad rows a file may have, such as `100` or `"1%"`. They are set aside and the rest load."""
     columns: dict[str, Column] = {}
@@ -107,6 +113,11 @@ class Source(Section):
     """The zone of times that are written without one, such as `Europe/Berlin`. It makes them `timestamptz`."""
     csv: Csv = Csv()
     json_: Json = Field(default=Json(), alias="json")  # pydantic keeps the plain name for itself.
+    fixed_width: dict[str, Span] = {}
+    """Each column's first and last character, from 1, as in `{account: [1, 10]}`. Keys under `csv` apply too."""
+    xml: Xml = Xml()
+    archive: Archive = Archive()
+    decrypt: Decrypt | None = None
     trailer: Trailer | None = None
     xlsx: Xlsx = Xlsx()
     recent: Recent | None = None
@@ -117,8 +128,8 @@ class Source(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_table_after_source(cls, given: Any) -> Any:
-        return {**given, "table": given.get("table") or f"raw.{given.get('name')}"}
+    def _fill_in(cls, given: Any) -> Any:
+        return {**presets.applied_to(given), "table": given.get("table") or f"raw.{given.get('name')}"}
 
     @field_validator("path")
     @classmethod
@@ -168,8 +179,18 @@ class Source(Section):
             raise ValueError("`partition_by` needs a `destination` that is an Iceberg catalog")
         if dropped := [it.column for it in self.partitions if self.declared(it.column).drop]:
             raise ValueError(f"{dropped[0]} is in `partition_by`, so it cannot be dropped")
-        if self.by_folder and (self.keeps_versions or self.recent):
-            raise ValueError("`delivery: folder` goes with neither `on_overwrite: keep_both` nor `recent`")
+        if self.snapshot.per and self.mode != "snapshot":
+            raise ValueError("`snapshot.per` needs `mode: snapshot`")
+        if dropped := [name for name in self.snapshot.per if self.declared(name).drop]:
+            raise ValueError(f"{dropped[0]} is in `snapshot.per`, so it cannot be dropped")
+        if self.by_manifest != bool(self.manifest):
+            raise ValueError("`delivery: manifest` and `manifest` need each other")
+        if (self.format == "fixed_width") != bool(self.fixed_width):
+            raise ValueError("`format: fixed_width` and `fixed_width` need each other")
+        if self.has_parts and (self.keeps_versions or self.recent):
+            raise ValueError(
+                f"`delivery: {self.delivery}` goes with neither `on_overwrite: keep_both` nor `recent`"
+            )
         if self.keeps_versions and self.bucket.endswith(DIRECTORY_BUCKET_SUFFIX):
             raise ValueError("`on_overwrite: keep_both` lists versions, which a directory bucket cannot do")
         for name, it in self.columns.items():
@@ -180,12 +201,12 @@ class Source(Section):
 
     def with_settings(self, settings: SourceKeys) -> Self:
         """Return a copy with the settings merged in. Raises ValueError if they do not go with the others."""
-        return self.model_validate(_deep_merge(self.model_dump(exclude_defaults=True), settings))
+        return self.model_validate(presets.merged(self.model_dump(exclude_defaults=True), settings))
 
     @cached_property
     def named_columns(self) -> dict[str, Column]:
         """Every column that the source names. A dropped `context.ip` may also be a header, so it is here too."""
-        merging = dict.fromkeys([*self.merge_key, *self.order_by, *self.deletion_marks], _UNDECLARED)
+        merging = dict.fromkeys([*self.key_columns, *self.order_by, *self.deletion_marks], _UNDECLARED)
         return merging | {column_name(name): column for name, column in self.columns.items()}
 
     def declared(self, name: str) -> Column:
@@ -199,7 +220,13 @@ class Source(Section):
     def dropped_fields(self) -> tuple[tuple[str, ...], ...]:
         """The fields to drop from inside JSON. Each is a column's name, and then the keys that lead to the field."""
         names = (it for name, column in self.columns.items() if column.drop for it in (name, *column.aliases))
-        return tuple(steps for name in names if len(steps := tuple(name.split("."))) > 1 and all(steps))
+        fields = [steps for name in names if len(steps := tuple(name.split("."))) > 1 and all(steps)]
+        # A person may well name a field by its whole path, from outside the row.
+        roots = [*self.json_.unwrap, *filter(None, [self.json_.records])]
+        return (
+            *fields,
+            *(rest for it in fields for root in roots if (rest := path_below(root.split("."), it))),
+        )
 
     @property
     def full_table(self) -> str:
@@ -219,8 +246,29 @@ class Source(Section):
         return self.delivery == "folder"
 
     @property
+    def by_manifest(self) -> bool:
+        return self.delivery == "manifest"
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether a delivery is several objects."""
+        return self.by_folder or self.by_manifest
+
+    @property
+    def key_columns(self) -> list[str]:
+        """The columns by which a row takes the place of others."""
+        return [*self.merge_key, *self.snapshot.per]
+
+    @property
+    def path_patterns(self) -> list[str]:
+        return [self.path_pattern] if isinstance(self.path_pattern, str) else self.path_pattern or []
+
+    @property
     def required_columns(self) -> list[str]:
-        return [*self.merge_key, *(name for name, it in self.columns.items() if it.required and not it.drop)]
+        return [
+            *self.key_columns,
+            *(name for name, it in self.columns.items() if it.required and not it.drop),
+        ]
 
     @property
     def deletion_marks(self) -> dict[str, list[str]]:
@@ -248,15 +296,6 @@ class Source(Section):
         """A hash of the settings that affect how a file loads. When it changes, held files are tried again."""
         settings = self.model_dump_json(exclude_defaults=True, exclude=_NOT_IN_DIGEST)
         return hashlib.sha256(settings.encode()).hexdigest()[:16]
-
-
-def _deep_merge(settings: SourceKeys, changes: SourceKeys) -> SourceKeys:
-    inner = {
-        key: _deep_merge(settings[key], it)
-        for key, it in changes.items()
-        if isinstance(it, dict) and isinstance(settings.get(key), dict)
-    }
-    return settings | changes | inner
 
 
 # Settings that have no bearing on what a file's rows become.

@@ -129,6 +129,29 @@ class Overwrite:
 
 
 @dataclass(frozen=True)
+class OverwritePeriods:
+    """Make one file's rows the only ones of their periods. `periods.Plan` says which periods it gets."""
+
+    file: StagedFile
+    columns: Sequence[str]
+    """Those that say a row's period."""
+    newer_ids: Collection[int]
+    """The files whose periods stay as they are."""
+    read_again_ids: Collection[int]
+    """Earlier readings of the same bytes. All their rows go first, as they may have given other periods."""
+    min_share: float
+    """Of the rows that a period has now, the least that the file must have."""
+    overlap: Overlap
+    """It applies to those of its files that have one of the same periods."""
+    retypes: Sequence[Retype] = ()
+    partitions: Sequence[Partition] = ()
+
+    @property
+    def files(self) -> Sequence[StagedFile]:
+        return [self.file]
+
+
+@dataclass(frozen=True)
 class Restore:
     """Put these files' replaced rows back, in place of the rows of the versions that they replace in turn."""
 
@@ -199,7 +222,7 @@ class Trial:
     rule: MergeRule | None
 
 
-Load = Append | Merge | Overwrite
+Load = Append | Merge | Overwrite | OverwritePeriods
 Change = Load | Restore | ApplyDeletions | ChangeColumns
 Upkeep = Compact | Disown
 """What only a `RemoteDestination` is asked for."""
@@ -212,6 +235,10 @@ class Committed:
     left_empty: bool | None = None
     """After a change that can delete by key, whether the table has no rows."""
     dropped_columns: Collection[str] = ()
+    emptied_ids: Collection[int] = ()
+    """After `OverwritePeriods`, the files that have lost their last row."""
+    outdated_rows: int = 0
+    """And how many of its own rows stayed out, because newer files have their periods."""
     report: str = ""
     """For `Upkeep`, what was done, in words."""
 
@@ -241,6 +268,15 @@ class NoRowInCommon:
 
 
 @dataclass(frozen=True)
+class SmallPeriod:
+    """A file has too few rows for one of its periods."""
+
+    name: str
+    rows: int
+    stored_rows: int
+
+
+@dataclass(frozen=True)
 class Outranked:
     """By `order_by`, some of a file's rows lose to those of its own earlier version."""
 
@@ -250,6 +286,6 @@ class HasDeletedKeys:
     """Rows that the old rule deleted cannot be brought back."""
 
 
-UnmetCondition = NoRowInCommon | Outranked | HasDeletedKeys
+UnmetCondition = NoRowInCommon | SmallPeriod | Outranked | HasDeletedKeys
 Refusal = TableChanged | TableRefused | UnmetCondition | NothingToDo
 Outcome = Committed | Refusal

@@ -25,6 +25,7 @@ class Kind(StrEnum):
     FOOTER = "it is unclear where its data ends"
     PLACE_OF_ROWS = "it is unclear which part of it holds the rows"
     PATH = "its path does not match `path_pattern`"
+    MANIFEST = "its files are not as its manifest says"
     COLUMNS = "its columns are not the table's"
     ROW_SHAPE = "a row is malformed"
     VALUE = "a value does not fit its column"
@@ -41,7 +42,7 @@ class Kind(StrEnum):
     REWRITTEN_PART = "it may repeat the rows of parts that are gone"
     UNRELATED_VERSION = "it has no row in common with the version that it would replace"
     OUTRANKED_VERSION = "its rows would lose to those of its own earlier version"
-    LATE_PART = "a part is newer than its folder's marker"
+    LATE_PART = "a part is newer than its marker or manifest"
 
     @property
     def key(self) -> str:

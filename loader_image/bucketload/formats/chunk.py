@@ -1,12 +1,15 @@
 """The chunk, which every reader yields: some of a file's rows, stored column by column."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal, NamedTuple, Self
 
+import pyarrow as pa
+
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion
+from bucketload.errors.wording import listed, quote
 from bucketload.schema.cells import Cells
 from bucketload.schema.reading import NULL_WORDS, PLAIN, Spelling
 
@@ -68,8 +71,10 @@ class Chunk:
     """Where the headers come from. With JSON's keys, a chunk has only those that its own rows use."""
     may_lack_header: bool = False
     """Whether the file is all text, so that what was taken for its header could be a row of data."""
-    from_path: int = 0
-    """How many of the last columns come from the file's path."""
+    added_columns: int = 0
+    """How many of the last columns are not the file's own, but come from its path, its sheet's name or a `from`."""
+    strings_are_untyped: bool = False
+    """Whether the format has nested values but no numbers, as XML does, so that `5` is in quotes too."""
     section: str = ""
     """The section of the source that configures this format, if it is `csv` or `xlsx`."""
     marks: Spelling = PLAIN
@@ -92,6 +97,30 @@ class Chunk:
         line = self.place(index).line
         return f"{self.member} {self.unit} {line}".lstrip(), line
 
+    def with_added_columns(self, added: Mapping[str, Cells]) -> Self:
+        return replace(
+            self,
+            headers=[*self.headers, *added],
+            columns=[*self.columns, *added.values()],
+            added_columns=self.added_columns + len(added),
+        )
+
+    def take(self, indices: Sequence[int]) -> Self:
+        """Return a chunk of just those rows."""
+
+        def taken(faults: dict[int, Fault]) -> dict[int, Fault]:
+            return {new: faults[old] for new, old in enumerate(indices) if old in faults} if faults else {}
+
+        positions = pa.array(indices, pa.int32())
+        return replace(
+            self,
+            columns=[cells.take(positions) for cells in self.columns],
+            size=len(indices),
+            place=lambda index: self.place(indices[index]),
+            faults=taken(self.faults),
+            cell_faults={header: taken(faults) for header, faults in self.cell_faults.items()},
+        )
+
     def head(self, size: int) -> Self:
         def within(faults: dict[int, Fault]) -> dict[int, Fault]:
             return {index: fault for index, fault in faults.items() if index < size}
@@ -108,6 +137,12 @@ class Chunk:
 def notes_chunk(*notes: str) -> Chunk:
     """Make a chunk without rows, to carry notes that a reader has only after its last row."""
     return Chunk([], [], 0, Place, notes=notes)
+
+
+def beside_the_rows(names: Collection[str]) -> Iterator[Chunk]:
+    """Yield a note that names the parts of a document which are not among its rows, if there are any."""
+    if names:
+        yield notes_chunk(f"skipped what lies beside its rows: {listed(map(quote, names))}")
 
 
 def check_column_count(columns: int, limit: int = MAX_COLUMNS) -> None:

@@ -12,10 +12,13 @@ import pyarrow as pa
 from bucketload.config import Source
 from bucketload.errors import BadFile
 from bucketload.errors.wording import listed, printable, quote
+from bucketload.formats.cell_rules import with_cell_rules
 from bucketload.formats.chunk import BLOCK_BYTES, Chunk, notes_chunk
 from bucketload.formats.containers import Member, members
 from bucketload.formats.memory import release_memory_periodically
+from bucketload.formats.nested import reshaped
 from bucketload.formats.path_columns import path_columns
+from bucketload.formats.registry import FORMATS, format_of
 from bucketload.schema.cells import ONLY_TEXT, Cells
 from bucketload.schema.names import match_key
 from bucketload.storage.downloads import Download
@@ -26,13 +29,24 @@ Reader = Callable[[Member, Source, int], Iterator[Chunk]]
 
 
 def read_download(download: Download, source: Source) -> Iterator[Chunk]:
-    """Yield a file's chunks, or those of a folder's parts, one after another."""
+    """Yield a file's chunks, or those of a folder's or a manifest's parts, one after another."""
     if download.parts is None:
         yield from read_file(download.file, download.uri, source)
-    start = 0
-    for key, _, size in download.parts or ():
-        yield from read_file(window(download.file, start, size), download.uri + key, source, name=key)
-        start += size
+        return
+    manifest, start, counts = download.manifest, 0, []
+    if manifest and manifest.columns and not source.csv.names:
+        source = source.model_copy(update={"csv": source.csv.model_copy(update={"names": manifest.columns})})
+    for part in download.parts:
+        uri, rows = part.uri_within(download.uri), 0
+        name = part.key.removeprefix(source.path)
+        for chunk in read_file(window(download.file, start, part.size), uri, source, name=name):
+            rows += chunk.size
+            yield chunk
+        start += part.size
+        if manifest:
+            counts.append(manifest.files[uri].checked_rows(rows, format_of(uri, source) == FORMATS["csv"]))
+    if manifest:
+        manifest.check_total(sum(counts))
 
 
 def read_file(
@@ -43,15 +57,16 @@ def read_file(
     `name` is for messages, where the object is only a part of what is being loaded.
     """
     with _prefix_errors_with(name):
-        from_path = path_columns(uri.removeprefix(source.path), source.path_pattern)
+        from_path = path_columns(uri.removeprefix(source.path), source.path_patterns)
         left_out: list[str] = []
         for member in members(file, uri, source, left_out):
             within = "/".join(filter(None, (printable(name), member.name)))
             with _prefix_errors_with(member.name):
                 reader: Reader = resolve_name(member.format.reader)
-                for chunk in reader(member, source, block_bytes):
+                for chunk in reshaped(reader(member, source, block_bytes), source):
                     notes = tuple(f"in {within}, {note}" for note in chunk.notes) if within else chunk.notes
-                    yield _with_path_columns(replace(chunk, member=within, notes=notes), from_path)
+                    chunk = replace(chunk, member=" ".join(filter(None, (within, chunk.member))), notes=notes)
+                    yield _with_path_columns(with_cell_rules(chunk, source), from_path, source)
                     release_memory_periodically(chunk.size * len(chunk.columns))
         if left_out:
             yield notes_chunk(f"skipped {listed(map(quote, left_out), 50)} in the archive")
@@ -68,7 +83,7 @@ def _prefix_errors_with(name: str) -> Iterator[None]:
         raise BadFile.of(*(it.within(printable(name)) for it in error.causes)) from error
 
 
-def _with_path_columns(chunk: Chunk, constants: dict[str, str | None]) -> Chunk:
+def _with_path_columns(chunk: Chunk, constants: dict[str, str | None], source: Source) -> Chunk:
     """Add the path's columns to a chunk, except those that the file has itself."""
     if not constants or not (chunk.size or chunk.headers):
         return chunk
@@ -78,6 +93,6 @@ def _with_path_columns(chunk: Chunk, constants: dict[str, str | None]) -> Chunk:
         if match_key(header) not in own:
             values = pa.repeat(pa.scalar(value, pa.string()), chunk.size)
             # month=12 says nothing of whether January is 1 or 01, and text keeps either.
-            added[header] = Cells(values, ONLY_TEXT) if re.fullmatch(r"\d\d", value or "") else Cells(values)
-    headers, columns = [*chunk.headers, *added], [*chunk.columns, *added.values()]
-    return replace(chunk, headers=headers, columns=columns, from_path=len(added))
+            is_text = re.fullmatch(r"\d\d", value or "") or not source.infer_types
+            added[header] = Cells(values, ONLY_TEXT) if is_text else Cells(values)
+    return chunk.with_added_columns(added)

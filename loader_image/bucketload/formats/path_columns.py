@@ -1,6 +1,7 @@
 """Takes columns from a file's path."""
 
 import re
+from collections.abc import Sequence
 from urllib.parse import unquote
 
 from bucketload.errors import BadFile
@@ -16,7 +17,7 @@ def pattern_columns(pattern: str) -> list[str]:
     return [piece[1:-1] for piece in _PIECES.findall(pattern) if piece not in _WILDCARDS]
 
 
-def path_columns(relative_key: str, pattern: str | None) -> dict[str, str | None]:
+def path_columns(relative_key: str, patterns: Sequence[str]) -> dict[str, str | None]:
     """Return a path's columns, from folders like `day=2031-01-31` and a pattern like `{region}/{day}.csv`."""
     pairs = (folder.partition("=") for folder in relative_key.split("/")[:-1])
     columns = {
@@ -24,16 +25,18 @@ def path_columns(relative_key: str, pattern: str | None) -> dict[str, str | None
         for name, equals, value in pairs
         if name and equals
     }
-    if pattern is None:
+    if not patterns:
         return columns
-    regex = "".join(
-        _WILDCARDS.get(piece, "([^/]+?)") if position % 2 else re.escape(piece)
-        for position, piece in enumerate(_PIECES.split(pattern))
-    )
-    if not (match := re.fullmatch(regex, relative_key, re.DOTALL)):
-        raise BadFile(
-            Kind.PATH,
-            f"its path does not match `path_pattern: {quote(pattern)}`",
-            remedy="Change that, or `exclude` the file",
+    absent = dict.fromkeys(name for pattern in patterns for name in pattern_columns(pattern))
+    for pattern in patterns:
+        regex = "".join(
+            _WILDCARDS.get(piece, "([^/]+?)") if position % 2 else re.escape(piece)
+            for position, piece in enumerate(_PIECES.split(pattern))
         )
-    return columns | dict(zip(pattern_columns(pattern), match.groups(), strict=True))
+        if match := re.fullmatch(regex, relative_key, re.DOTALL):
+            return columns | absent | dict(zip(pattern_columns(pattern), match.groups(), strict=True))
+    raise BadFile(
+        Kind.PATH,
+        f"its path does not match `path_pattern: {', '.join(map(quote, patterns))}`",
+        remedy="Change that, or `exclude` the file",
+    )

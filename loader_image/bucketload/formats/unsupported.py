@@ -2,46 +2,52 @@
 
 import re
 
-from bucketload.formats.registry import FORMATS
-from bucketload.storage import keys
+from bucketload.config import Source
+from bucketload.formats.registry import FORMATS, Format, missing_key
+from bucketload.storage import keys, pgp
 
 _UNSUPPORTED = {  # what it is: its extensions, and how its bytes start
-    "an old Excel workbook (.xls), or one with a password": (".xls", rb"\xd0\xcf\x11\xe0"),
     "a binary Excel workbook": (".xlsb", None),
-    "an OpenDocument spreadsheet": (".ods", rb"PK\x03\x04.{26}mimetypeapplication/vnd\.oasis"),
-    "an Avro file": (".avro", rb"Obj\x01"),
-    "an ORC file": (".orc", rb"ORC[\0-\x08\x0a\x11]..?[\0-\x08]"),
-    "encrypted with PGP": (
-        ".pgp .gpg .asc",
-        rb"\s*-----BEGIN PGP |\x85..\x03|\x84.\x03|\x8c.\x04|\xc1..?\x03",
-    ),
-    "a tar archive": (".tar .tgz", rb".{257}ustar[\0 ]"),
-    "a 7z, RAR or xz archive": (".7z .rar .xz", rb"7z\xbc\xaf|Rar!\x1a|\xfd7zXZ"),
+    "a PGP signature or key": (".sig", rb"\s*-----BEGIN PGP (?!MESSAGE)"),
+    "a 7z or RAR archive": (".7z .rar", rb"7z\xbc\xaf|Rar!\x1a"),
     "a PDF document": (".pdf", rb"%PDF-"),
-    "XML or HTML": (".xml .html .htm", rb"(?i:(\xef\xbb\xbf)?\s*<(\?xml|!doctype html|html))"),
+    "HTML": (".html .htm", rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype html|html|table))"),
 }
-_SUPPORTED = " or ".join(", ".join(format.title for format in FORMATS.values()).rsplit(", ", 1))
+_SUPPORTED = "CSV, JSON, Parquet or .xlsx"
 _REMEDY = f"which bucketload cannot read. Have it sent as {_SUPPORTED}"
+_NEEDS_KEY = {
+    "decrypt": "encrypted with PGP. Set `decrypt` to load it",
+    "xml.records": "XML. Set `xml.records` to load it",
+}
+_TAR = (rb".{257}ustar[\0 ]", "a tar archive")
 START_BYTES = 264
 
 
-def by_name(key: str) -> str:
-    """Say what a file of no readable format is, by its extension. The words follow "it is" in a message."""
+def by_name(key: str, source: Source) -> str:
+    """Say what a file that cannot be read is, by its extension. The words follow "it is" in a message."""
+    if needed := missing_key(key, source):
+        return _NEEDS_KEY[needed]
     for what, (extensions, _) in _UNSUPPORTED.items():
         if keys.extension(key) in extensions.split():
             return f"{what}, {_REMEDY}"
-    return f"of no known format. Set `format` if it is {_SUPPORTED}"
+    return (
+        f"of no known format. Set `format` if it is one of {', '.join(it.title for it in FORMATS.values())}"
+    )
 
 
-def by_content(start: bytes, is_text: bool) -> str | None:
+def by_content(start: bytes, format: Format | None) -> str | None:
     """Say what a file is by its first bytes, or return None if it may be what its name says.
 
-    `is_text` is whether its name promises a text format.
+    `format` is the one that its name promises, or None for an archive.
     """
+    if pgp.SIGNATURE.match(start):
+        return _NEEDS_KEY["decrypt"]
     for what, (_, pattern) in _UNSUPPORTED.items():
-        if pattern and re.match(pattern, start, re.DOTALL):
+        if pattern and re.match(pattern, start, re.DOTALL) and (what != "HTML" or format != FORMATS["xml"]):
             return f"{what}, {_REMEDY}"
-    for signature, what in (format.signature for format in FORMATS.values() if format.signature):
-        if is_text and start.startswith(signature):
-            return f"{what}, whatever its name says. Give it the right extension"
+    signatures = [*(it.signature for it in FORMATS.values() if it.signature), _TAR] if format else []
+    found = next((it for it in signatures if re.match(it[0], start, re.DOTALL)), None)
+    is_ods_in_other_order = format == FORMATS["ods"] and found == FORMATS["xlsx"].signature
+    if format and found and found != format.signature and not is_ods_in_other_order:
+        return f"{found[1]}, whatever its name says. Give it the right extension"
     return None

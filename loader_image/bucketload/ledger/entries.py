@@ -28,7 +28,7 @@ class Entry:
     attempts: int
     """How many loaders began to read it and never reported back."""
     marked_at: datetime | None
-    """For a folder, when its marker was written."""
+    """When the manifest, or the folder's marker, was written."""
     awaits_marker: bool
     rows: int
     rows_lost: bool
@@ -36,7 +36,7 @@ class Entry:
     held_for: Kind | None
     accepted_doubts: list[Kind] = field(compare=False)
     parts: list[Part] | None = field(compare=False)
-    """A complete folder's."""
+    """A complete folder's or manifest's, or those that a manifest waits for."""
 
     def has_accepted(self, doubt: Kind) -> bool:
         return doubt in self.accepted_doubts
@@ -48,6 +48,10 @@ def with_ids(transaction: Transaction, entry_ids: Collection[int]) -> list[Entry
 
 def loaded_or_held(transaction: Transaction, target: Target) -> list[Entry]:
     return _select(transaction, "entry.target_id = %s and state in ('loaded', 'held')", target.id)
+
+
+def loaded_in_run(transaction: Transaction, run_id: int) -> list[Entry]:
+    return _select(transaction, "run_id = %s and state = 'loaded'", run_id)
 
 
 def with_rows(transaction: Transaction, target: Target) -> list[Entry]:

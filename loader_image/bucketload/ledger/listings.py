@@ -28,7 +28,11 @@ def new_versions(
             return known[it.uri].has(it)
         if etags.get(it.uri) == it.etag:
             return it.modified <= times.get(it.uri, it.modified)
-        return it.parts is not None and _has_only_lost_parts(transaction, target, source, it)
+        return (
+            source.by_folder
+            and it.parts is not None
+            and _has_only_lost_parts(transaction, target, source, it)
+        )
 
     return [it for it in listed if not is_known(it)]
 
@@ -125,8 +129,13 @@ def add(
     new = new_versions(
         transaction, target, source, listed, resend_is_new
     )  # Another planner may have been first.
-    for folder in (it.uri for it in new if it.parts is not None):
+    for folder in (it.uri for it in new if it.parts is not None and source.by_folder):
         _close_entries_inside(transaction, target, folder)
+    if (
+        source.by_manifest and new
+    ):  # They wait no more for what they did, and nor does the source for a manifest.
+        transitions.forget_incomplete(transaction, [object_of[it.uri] for it in new])
+        _forget_waiting_for_a_manifest(transaction, target, source)
     if not source.keeps_versions:
         object_ids = [object_of[it.uri] for it in new]
         transitions.supersede(transaction, object_ids, "it was overwritten before it was read")
@@ -140,10 +149,17 @@ def _close_entries_inside(transaction: Transaction, target: Target, folder: str)
         and uri >= %(folder)s and uri < %(folder)s || chr(1114111) order by id for no key update
     """
     objects = transaction.execute(within, {"target": target.id, "folder": folder}).fetchall()
-    transitions.forget_incomplete_folders(transaction, [it.id for it in objects])
+    transitions.forget_incomplete(transaction, [it.id for it in objects])
     inside = [it.id for it in objects if it.uri != folder]
     transitions.supersede(transaction, inside, "its folder was delivered whole before it was read")
     transaction.execute("update bucketload.objects set etag = null where id = any(%s)", [inside])
+
+
+def _forget_waiting_for_a_manifest(transaction: Transaction, target: Target, source: Source) -> None:
+    query = "select id from bucketload.objects where target_id = %s and uri = %s for no key update"
+    transitions.forget_incomplete(
+        transaction, [it.id for it in transaction.execute(query, [target.id, source.path])]
+    )
 
 
 def list_again(transaction: Transaction, target: Target, uris: list[str]) -> None:

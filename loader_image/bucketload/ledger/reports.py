@@ -125,17 +125,20 @@ def concerns(transaction: Transaction, tables: Sequence[str]) -> list[Concern]:
         for name in sorted(set(row.marks) - set(map(column_name, row.headers)))
     ]
     waiting = """
-        select table_name, source, count(*) as folders, min(uri) as uri
+        select table_name, source, count(*) as folders, min(uri) as uri,
+               (array_agg(message order by uri))[1] as message
         from bucketload.entries entry join bucketload.targets target on target.id = entry.target_id
         join bucketload.objects object on object.id = object_id
         where table_name = any(%s) and is_open and awaits_marker
           and exists (select from bucketload.runs  -- When it was last planned, its source still took such folders.
-                      where id = run_id and config ->> 'delivery' = 'folder' and starts_with(uri, config ->> 'path'))
+                      where id = run_id and starts_with(uri, config ->> 'path')
+                        and config ->> 'delivery' in ('folder', 'manifest'))
+          and message like 'waiting %%'
           and least(seen_at, modified_at) < now() - %s
         group by table_name, source
     """
     for row in transaction.execute(waiting, [list(tables), _LONG_WAIT]):
-        text = f"{row.uri}{f' and {row.folders - 1:,} more' * (row.folders > 1)}: no marker has come for over an hour"
+        text = f"{row.uri}{f' and {row.folders - 1:,} more' * (row.folders > 1)}: {row.message}, for over an hour"
         found.append(Concern(row.table_name, row.source, text))
     return found
 

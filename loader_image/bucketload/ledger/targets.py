@@ -1,5 +1,6 @@
 """The tables that the ledger keeps account of, and the locks by which their loaders take turns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -110,10 +111,17 @@ def settings_of_other_sources(
     return transaction.execute(query, [target.id, source_name]).fetchall()
 
 
-def has_loaded_folders(transaction: Transaction, target: Target, path: str) -> bool:
+def other_loaded_delivery(
+    transaction: Transaction, target: Target, path: str, allowed: Sequence[str]
+) -> str | None:
+    """The value of `delivery` that some rows from that path were loaded with, unless it is among the allowed."""
     query = """
-        select from bucketload.entries entry join bucketload.objects object on object.id = object_id
-        where entry.target_id = %s and parts is not null and state = 'loaded' and rows > 0 and starts_with(uri, %s)
+        select delivery from bucketload.entries entry join bucketload.objects object on object.id = object_id,
+             lateral (select case when parts is null then 'file' when uri like '%%/' then 'folder' else 'manifest' end)
+                 as kind (delivery)
+        where entry.target_id = %s and state = 'loaded' and rows > 0 and starts_with(uri, %s) and delivery <> all(%s)
+          and (parts is not null or 'file' <> all(%s))
         limit 1
     """
-    return bool(transaction.execute(query, [target.id, path]).rowcount)
+    found = transaction.execute(query, [target.id, path, allowed, allowed]).fetchone()
+    return found.delivery if found else None

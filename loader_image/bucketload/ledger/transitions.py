@@ -198,8 +198,8 @@ def supersede(transaction: Transaction, object_ids: Sequence[int], why: str) -> 
     transaction.execute(statement, [why, object_ids])
 
 
-def forget_incomplete_folders(transaction: Transaction, object_ids: Sequence[int]) -> None:
-    """Delete the entries that only said that these locked folders had no marker yet."""
+def forget_incomplete(transaction: Transaction, object_ids: Sequence[int]) -> None:
+    """Delete the entries that only said that these locked folders or manifests were not complete yet."""
     statement = "delete from bucketload.entries where object_id = any(%s) and awaits_marker and not forced"
     transaction.execute(statement, [object_ids])
 

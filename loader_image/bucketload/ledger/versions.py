@@ -190,7 +190,7 @@ def newest_to_read(transaction: Transaction, source: Source) -> tuple[str, str |
     """The URI and version of the last object that a loader was given, for a check that loaders may read S3."""
     # A folder is no object in S3, so one of its parts stands for it. An empty object has no first byte to read.
     query = """
-        select object.uri || coalesce(part ->> 0, '') as uri, entry.version_id
+        select object.uri || case when object.uri like '%%/' then part ->> 0 else '' end as uri, entry.version_id
         from bucketload.entries entry
         join bucketload.objects object on object.id = entry.object_id
         join bucketload.targets target on target.id = entry.target_id

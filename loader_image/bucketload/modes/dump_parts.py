@@ -41,17 +41,21 @@ _PART = re.compile(
 def may_be_a_part(why: str) -> Cause:
     return Cause(
         Kind.PART_OF_A_DUMP,
-        f"it may be only one part of a dump, and would become the whole table: {why}",
+        f"it may be only one part of a dump, and would replace the other parts: {why}",
         remedy="If so, set `delivery: folder` and have a marker written after the parts. If every file is a whole "
         "dump, set `delivery: file`, or accept this one",
     )
 
 
-def doubts(new: Sequence[Entry], held: Sequence[Entry], source: Source) -> Doubts:
-    """About the new files. `held` are those that earlier runs have held as possible parts."""
+def named_as_by_spark(new: Sequence[Entry], source: Source) -> Doubts:
     for parts in spark_parts.by_folder(new).values():
         if not source.delivery or len(parts) > 1:
             yield from ((entry, may_be_a_part("Spark names its parts so")) for entry in parts)
+
+
+def doubts(new: Sequence[Entry], held: Sequence[Entry], source: Source) -> Doubts:
+    """About the new files. `held` are those that earlier runs have held as possible parts."""
+    yield from named_as_by_spark(new, source)
     if source.delivery:
         return
     to_judge = set(new)

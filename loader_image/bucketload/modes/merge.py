@@ -62,7 +62,7 @@ class MergeMode(Mode):
         return Cause(
             Kind.OUTRANKED_VERSION,
             "by `order_by`, some of its rows are older than those that its earlier version gave the same keys",
-            (replace_it,) if job.source.by_folder else (replace_it, keep_both),
+            (replace_it,) if job.source.has_parts else (replace_it, keep_both),
             remedy="To have just this one correct them, accept it",
         )
 

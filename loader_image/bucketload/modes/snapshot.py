@@ -41,12 +41,12 @@ class SnapshotMode(Mode):
     def doubts_before_reading(
         self, waiting: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
     ) -> Doubts:
-        if waiting and not source.by_folder:
+        if waiting and not source.has_parts:
             held_parts = ledger.run(entries.held_for, target, Kind.PART_OF_A_DUMP)
             yield from dump_parts.doubts([entry for entry in waiting if not entry.forced], held_parts, source)
 
     def load_order(self, pending: Sequence[Entry], source: Source) -> list[list[Entry]]:
-        return [[entry] for entry in sorted(pending, key=lambda entry: _newness(entry, source))]
+        return [[entry] for entry in sorted(pending, key=lambda entry: newness(entry, source))]
 
     def other_entries_to_lock(self, transaction: Transaction, target: Target) -> list[int]:
         return [entry.id for entry in entries.loaded_or_held(transaction, target)]
@@ -66,10 +66,10 @@ class SnapshotMode(Mode):
         (file,), source = files, job.source
         loaded = [it for it in entries.loaded_or_held(transaction, job.target) if it.state == State.LOADED]
         for current in loaded:
-            stands = not current.rows_lost and not _is_excluded(current, source)
-            if stands and _newness(current, source) > _newness(file.entry, source):
+            stands = not current.rows_lost and not is_excluded(current, source)
+            if stands and newness(current, source) > newness(file.entry, source):
                 return [_outdated(file.entry, current, source)]
-        is_stray = any(_is_excluded(entry, source) for entry in loaded)
+        is_stray = any(is_excluded(entry, source) for entry in loaded)
         present = 0 if is_stray else destination_of(job.target, transaction).count_rows()
         cause = _too_small(file, present, source)
         return [held(file.entry, cause) if cause else file.loaded()]
@@ -87,7 +87,7 @@ class SnapshotMode(Mode):
         outdated = [
             it
             for it in others
-            if it.state == State.LOADED or _newness(it, source) < _newness(file.entry, source)
+            if it.state == State.LOADED or newness(it, source) < newness(file.entry, source)
         ]
         change = Overwrite(
             file.id,
@@ -106,14 +106,14 @@ class SnapshotMode(Mode):
         )
 
 
-def _newness(entry: Entry, source: Source) -> tuple[object, ...]:
+def newness(entry: Entry, source: Source) -> tuple[object, ...]:
     if source.snapshot.order == "name":
         return entry.uri, entry.modified_at, entry.id
     return entry.modified_at, entry.uri, entry.id
 
 
 def _outdated(entry: Entry, newer: Entry, source: Source) -> Verdict:
-    if _may_be_parts(entry, newer, source) and dump_parts.part_number(entry):
+    if may_be_parts(entry, newer, source) and dump_parts.part_number(entry):
         return held(entry, dump_parts.may_be_a_part(f"its name is like {printable(newer.uri)}"))
     return Verdict(entry.id, State.REPLACED, f"a newer delivery is in the table: {printable(newer.uri)}")
 
@@ -141,18 +141,18 @@ def _required_overlap(file: Prepared, others: Sequence[Entry], source: Source) -
     """If the file and the delivery in the table may be two parts of one dump, they must have a row in common."""
     enough = 1 if dump_parts.part_number(file.entry) else ENOUGH_ROWS_TO_COMPARE
     for other in others if file.rows else ():
-        if other.state == State.LOADED and other.rows >= enough and _may_be_parts(file.entry, other, source):
+        if other.state == State.LOADED and other.rows >= enough and may_be_parts(file.entry, other, source):
             return Overlap(
                 file.id, [Replacement(file.id, other.id, other.rows)], file.validated.comparable_columns
             )
     return None
 
 
-def _may_be_parts(entry: Entry, loaded: Entry, source: Source) -> bool:
-    is_settled = source.delivery or entry.has_accepted(Kind.PART_OF_A_DUMP) or _is_excluded(loaded, source)
+def may_be_parts(entry: Entry, loaded: Entry, source: Source) -> bool:
+    is_settled = source.delivery or entry.has_accepted(Kind.PART_OF_A_DUMP) or is_excluded(loaded, source)
     return not is_settled and dump_parts.may_be_parts(entry, loaded, source.path)
 
 
-def _is_excluded(entry: Entry, source: Source) -> bool:
+def is_excluded(entry: Entry, source: Source) -> bool:
     """Whether the source now excludes it. Excluding a stray file that became the table lets real deliveries in."""
     return Selection(source).excludes(entry.uri.removeprefix(source.path))

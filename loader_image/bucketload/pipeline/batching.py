@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from bucketload.config import Batching
 from bucketload.formats.registry import format_by_extension
 from bucketload.ledger.entries import Entry
-from bucketload.storage.keys import is_compressed
+from bucketload.storage.keys import is_packed
 
 MB = 1_000_000
 FILE_COST = MB // 2  # A file's requests and bookkeeping take about as long as this many bytes.
@@ -18,7 +18,7 @@ _GROUP_BYTES = 16 << 20
 
 def cost(key: str, size: int) -> int:
     format = format_by_extension(key)
-    packed = is_compressed(key) or (format and not format.is_text)
+    packed = is_packed(key) or (format and not format.is_text)
     return FILE_COST + size * (EXPANSION if packed else 1)
 
 

@@ -19,6 +19,7 @@ from bucketload.destinations.changes import (
     TableRefused,
     UnmetCondition,
 )
+from bucketload.errors.wording import plural
 from bucketload.ledger import (
     columns,
     locks,
@@ -117,10 +118,11 @@ def settlement(job: Job, decision: Decision, committed: Committed) -> Settlement
         headers |= {name: headers.get(name) or signs for name, signs in shown.items()}
         learned += spellings.learned_from(job.source, validated.spellings, validated.table)
     return Settlement(
-        [replace(it, removed_rows=committed.removed_rows.get(it.entry_id, 0)) for it in decision.verdicts],
+        [_as_committed(it, committed) for it in decision.verdicts],
         job.run_id,
         job.batch_id,
-        decision.effect.successors,
+        {old_id: file.id for file in decision.loading for old_id in committed.emptied_ids}
+        | dict(decision.effect.successors),
         left_empty=committed.left_empty,
         column_changes=columns.changes_by(decision.loading[-1].id, decision.table, decision.retyped)
         if decision.retyped
@@ -128,6 +130,16 @@ def settlement(job: Job, decision: Decision, committed: Committed) -> Settlement
         headers=headers,
         spellings=learned,
     )
+
+
+def _as_committed(verdict: Verdict, committed: Committed) -> Verdict:
+    verdict = replace(verdict, removed_rows=committed.removed_rows.get(verdict.entry_id, 0))
+    if not committed.outdated_rows or verdict.state != State.LOADED:
+        return verdict
+    rows = verdict.rows - committed.outdated_rows
+    note = f"skipped {plural(committed.outdated_rows, 'row')} of periods that a newer delivery has"
+    message = "; ".join(filter(None, (note, verdict.message)))
+    return replace(verdict, state=State.LOADED if rows else State.REPLACED, rows=rows, message=message)
 
 
 def _with_notes(transaction: Transaction, job: Job, verdicts: list[Verdict]) -> list[Verdict]:
@@ -150,6 +162,8 @@ def _lock_and_claim(
 ) -> set[int]:
     mode = mode_of(job.source)
     changes_types = any(file.validated.retyped_columns(file.validated.table) for file in files)
-    changing.lock_table(transaction, job.target, shared=mode.commits_concurrently and not changes_types)
+    # Two manifests may list one file, which only shows if they take turns.
+    is_shared = mode.commits_concurrently and not changes_types and not job.source.by_manifest
+    changing.lock_table(transaction, job.target, shared=is_shared)
     own = [*(file.id for file in files), *(verdict.entry_id for verdict in early_verdicts)]
     return locks.claim(transaction, [*own, *mode.other_entries_to_lock(transaction, job.target)], job.digest)

@@ -28,9 +28,10 @@ def establish(transaction: Transaction, target: Target, source: Source) -> int:
 
     Only `delete_when` can be corrected. Gives how many stored rows that deleted.
     """
-    # A folder can take the place of its files, but its files would only add to the folder's rows.
-    if not source.by_folder and targets.has_loaded_folders(transaction, target, source.path):
-        raise _cannot_change(target, "delivery", "folder")
+    # A folder can take the place of its files, but any other change would add the same rows again.
+    allowed = ["file", "folder"] if source.by_folder else [source.delivery or "file"]
+    if other := targets.other_loaded_delivery(transaction, target, source.path, allowed):
+        raise _cannot_change(target, "delivery", other)
     mode_of(source).check_table(transaction, target, source)
     if not _differences(transaction, target, source):
         return 0

@@ -8,13 +8,14 @@ from bucketload.config import Recent, Source, duration
 from bucketload.errors import ConfigError
 from bucketload.errors.wording import printable
 from bucketload.formats.registry import is_readable
-from bucketload.ledger import listings
+from bucketload.ledger import listings, manifests
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
 from bucketload.pipeline.changing import when_settled
 from bucketload.storage import keys
 from bucketload.storage.folders import as_folders
+from bucketload.storage.manifest_listing import as_deliveries, manifests_among
 from bucketload.storage.s3 import S3, S3Object
 
 _FOLDERS_AT_ONCE = 100
@@ -26,9 +27,9 @@ def discover(source: Source, target: Target, ledger: Ledger, s3: S3) -> str | No
     recent = source.recent
     if recent and ledger.run(listings.was_listed_within, target, source, duration(recent.full_every)):
         prefixes = [source.path + prefix for prefix in recent_prefixes(recent, datetime.now(UTC))]
-        _enter(listing(source, s3, prefixes), source, target, ledger)
+        _enter(listing(source, s3, prefixes, target, ledger), source, target, ledger)
         return None
-    unreadable = _enter(listing(source, s3, [source.path]), source, target, ledger)
+    unreadable = _enter(listing(source, s3, [source.path], target, ledger), source, target, ledger)
     if recent and not unreadable:
         ledger.run(listings.record_full_listing, target, source)
     return unreadable
@@ -40,13 +41,20 @@ def recent_prefixes(recent: Recent, now: datetime) -> list[str]:
     return sorted({(start + timedelta(hours=hour)).strftime(recent.prefix) for hour in hours})
 
 
-def listing(source: Source, s3: S3, prefixes: Sequence[str]) -> Iterator[list[S3Object]]:
+def listing(
+    source: Source, s3: S3, prefixes: Sequence[str], target: Target | None, ledger: Ledger
+) -> Iterator[list[S3Object]]:
     """The source's deliveries that start with these, a page at a time."""
     pages = _files(source, s3, prefixes)
-    if not source.by_folder:
+    if source.by_manifest:
+        files = {it.uri: it for it in chain.from_iterable(pages)}
+        known = ledger.run(manifests.versions_of, target, manifests_among(files, source)) if target else {}
+        found = as_deliveries(files, known, source, s3)
+    elif source.by_folder:
+        found = as_folders(chain.from_iterable(pages), source)
+    else:
         yield from pages
         return
-    found = as_folders(chain.from_iterable(pages), source)
     while page := list(islice(found, _FOLDERS_AT_ONCE)):
         yield page
 
@@ -63,7 +71,7 @@ def _files(source: Source, s3: S3, prefixes: Sequence[str]) -> Iterator[list[S3O
                     f"{printable(it.uri)} belongs to a Delta, Iceberg or Hudi table, whose files include deleted "
                     "rows. Export the table to plain files, or `exclude` its folder"
                 )
-            if name in selection or selection.is_marker(name):
+            if source.by_manifest or name in selection or selection.is_marker(name):
                 listed.append(it)
         if listed:
             yield listed

@@ -48,7 +48,7 @@ def _prepare_all(
     rules = Rules(job.source, ledger.run(tables.for_validation, job.source).columns, destination.capabilities)
     files = []
     with ExitStack() as stack:
-        downloads = Downloads(s3, list(batching.in_groups(reloads)))
+        downloads = Downloads(s3, job.source, list(batching.in_groups(reloads)))
         stack.callback(downloads.stop)
         while group := downloads.next():
             stack.callback(discard, group)

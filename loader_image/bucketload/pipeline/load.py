@@ -107,7 +107,7 @@ class _Workers:
     def load(self, groups: list[list[Entry]], threads: int) -> list[LeftPending]:
         if not (threads := min(threads, len(groups))):
             return []
-        downloads = Downloads(self._s3, groups)
+        downloads = Downloads(self._s3, self._job.source, groups)
         with ExitStack() as stack, ThreadPoolExecutor(threads, "load") as pool:
             others = [
                 stack.enter_context(closing(self._ledger.for_another_thread())) for _ in range(threads - 1)

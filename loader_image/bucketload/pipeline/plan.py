@@ -8,7 +8,7 @@ from bucketload.config import Source
 from bucketload.destinations import capabilities_of, destination_of
 from bucketload.errors import ConfigError
 from bucketload.errors.causes import Cause, Kind
-from bucketload.errors.wording import plural, printable
+from bucketload.errors.wording import listed, plural, printable
 from bucketload.formats import unsupported
 from bucketload.formats.registry import is_readable
 from bucketload.ledger import (
@@ -74,7 +74,7 @@ def plan_run(
         else []
     )
     if unreadable:
-        what = unsupported.by_name(unreadable)
+        what = unsupported.by_name(unreadable, source)
         raise ConfigError(
             f"no file in {source.path} can be read: {printable(unreadable)}, for one, is {what}"
         )
@@ -107,8 +107,8 @@ def would_load(source: Source, ledger: Ledger, s3: S3) -> set[str]:
         _split_loadable(ledger.run(entries.due_for_planning, target, source), source)[0] if target else []
     )
     uris, resend_is_new = {entry.uri for entry in waiting}, mode_of(source).resend_is_new
-    for listed in listing(source, s3.for_source(source), [source.path]):
-        new = ledger.run(listings.new_versions, target, source, listed, resend_is_new) if target else listed
+    for page in listing(source, s3.for_source(source), [source.path], target, ledger):
+        new = ledger.run(listings.new_versions, target, source, page, resend_is_new) if target else page
         uris |= {it.uri for it in new if is_readable(it.uri, source) and not it.awaits_marker}
     return uris
 
@@ -164,29 +164,43 @@ def _split_loadable(due: Sequence[Entry], source: Source) -> tuple[list[Entry], 
             if entry.source == source.name:
                 verdicts.append(ignored_for_now(entry, "the source no longer includes it"))
         elif entry.awaits_marker:
-            verdicts.append(ignored_for_now(entry, f"waiting for a {printable(source.marker)}"))
+            verdicts.append(ignored_for_now(entry, f"waiting for {printable(_awaited(entry, source))}"))
         elif not is_readable(entry.uri, source):
-            verdicts.append(ignored_for_now(entry, f"it is {unsupported.by_name(entry.uri)}"))
+            verdicts.append(ignored_for_now(entry, f"it is {unsupported.by_name(entry.uri, source)}"))
         else:
             waiting.append(entry)
     return waiting, verdicts
 
 
+def _awaited(entry: Entry, source: Source) -> str:
+    if not source.manifest:
+        return f"a {source.marker}"
+    if entry.parts:
+        return f"files that it lists: {listed((it.key.removeprefix(source.path) for it in entry.parts), 3)}"
+    return f"a manifest named {' or '.join(source.manifest.name)}"
+
+
 def _late_parts(folders: Sequence[Entry], source: Source) -> list[tuple[Entry, Cause]]:
-    problem = f"a part is newer than its {printable(source.marker)}, so nothing says that it is complete"
-    cause = Cause(Kind.LATE_PART, problem, remedy="Once it is, write the marker again or accept it")
+    marker = "manifest" if source.by_manifest else "marker"
+    late = (
+        "a file has changed since it loaded"
+        if source.by_manifest
+        else f"a part is newer than its {source.marker}"
+    )
+    problem = f"{printable(late)}, so nothing says that it is complete"
+    cause = Cause(Kind.LATE_PART, problem, remedy=f"Once it is, write the {marker} again or accept it")
     return [(entry, cause) for entry in folders if entry.marked_at and entry.modified_at > entry.marked_at]
 
 
 def _is_included(entry: Entry, source: Source, selection: keys.Selection) -> bool:
-    if not entry.uri.startswith(source.path) or entry.uri.endswith("/") != source.by_folder:
+    name, is_folder = entry.uri.removeprefix(source.path), entry.uri.endswith("/")
+    if not entry.uri.startswith(source.path):
         return False
-    name = entry.uri.removeprefix(source.path)
-    return (
-        name in selection
-        if not source.by_folder
-        else all(name + it.key in selection for it in entry.parts or ())
-    )
+    if source.by_manifest:
+        return selection.is_manifest(name) if entry.parts else entry.awaits_marker and not name
+    if source.by_folder:
+        return is_folder and all(name + it.key in selection for it in entry.parts or ())
+    return not is_folder and not entry.parts and name in selection
 
 
 def _divide(waiting: Sequence[Entry], source: Source, slots: int, max_batches: int) -> list[list[Entry]]:

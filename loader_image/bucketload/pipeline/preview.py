@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,23 +12,28 @@ from typing import IO, TYPE_CHECKING, Any
 import pyarrow as pa
 import yaml
 
-from bucketload.config import Source
+from bucketload.config import Source, presets
 from bucketload.destinations import capabilities_of
 from bucketload.errors import BadFile, ConfigError, FileGone
 from bucketload.errors.causes import Cause, Suggestion
 from bucketload.errors.wording import printable
-from bucketload.formats.files import read_file
+from bucketload.formats import recognising
+from bucketload.formats.files import read_download, read_file
 from bucketload.schema.date_formats import formats_like, puts_day_first
 from bucketload.schema.names import column_name
 from bucketload.schema.reading import Reading
 from bucketload.schema.render import as_text
 from bucketload.schema.table import Table
 from bucketload.schema.types import ColumnType
+from bucketload.storage import keys
+from bucketload.storage.downloads import Download, fetch
+from bucketload.storage.manifest_listing import delivery_at
+from bucketload.storage.s3 import S3
 from bucketload.storage.scratch import Scratch
 from bucketload.validate.rejects import Reject
 from bucketload.validate.rows import validate
 from bucketload.validate.rules import Rules
-from bucketload.validate.trials import with_tried_advice
+from bucketload.validate.trials import Read, with_tried_advice
 
 if TYPE_CHECKING:
     from bucketload.pipeline.rehearsal import Rehearsal
@@ -78,22 +83,29 @@ class Preview:
     """Why a load would hold the file: first as the source stands, then with each cause's first suggestion."""
     notes: tuple[str, ...] = ()
     source_yaml: str = ""
+    preset: str | None = None
+    """The one that the file seems to be for, if the source names none."""
 
 
 def preview(
     location: str, source: Source | None, table: Table, most_rows: int, rehearsal: "Rehearsal | None" = None
 ) -> Preview:
     """`location` is a local path or an s3:// URI. Against an empty `table`, it is the first file of a new one."""
-    source = source or _source_around(location)
     result = Preview(Rows(most_rows, rehearsal))
     applied: list[Suggestion] = []
     readings: dict[str, Reading] = {}
-    with _opened(location, source) as file:
-        read = partial(read_file, file, location)
+    with _opened(location, source or _source_around(location)) as file, ExitStack() as downloads:
+        if not (source and source.preset):
+            result.preset = recognising.preset_for(file, location)
+        source = source or _source_around(location, result.preset)
+        given = source
+        read: Read = partial(read_file, file, location)
         for _ in range(_MOST_ROUNDS):
             rows = Rows(most_rows, rehearsal) if result.rows.count or result.rows.bad else result.rows
             rules = Rules(source, table, capabilities_of(source))
             try:
+                if source is given and _is_manifest(location, source):
+                    read = partial(read_download, downloads.enter_context(_delivery(location, source)))
                 validated = validate(partial(read, source), rules, rows, to_the_end=True)
                 if rehearsal:
                     rehearsal.check(source, validated)
@@ -110,22 +122,45 @@ def preview(
                 break
             applied.append(first)
             source = source.with_settings(first.settings)
-    result.source_yaml = _source_yaml(source, readings, applied)
+    result.source_yaml = _source_yaml(source, readings, applied, given.preset)
     return result
 
 
-def _source_around(location: str) -> Source:
-    """Its folder lies above any partitions."""
+def _source_around(location: str, preset: str | None = None) -> Source:
+    """Its folder lies above any partitions. A manifest's files may be anywhere in its bucket."""
+    of_preset = presets.read(preset) if preset else {}
     folder = re.sub(r"(?s)/[^/]+=.*", "/", f"{location.rpartition('/')[0]}/")
     is_usable = re.fullmatch(r"s3://[\w.-]{3,255}/[^*]*", folder)
-    return Source(name="preview", path=folder if is_usable else "s3://bucket/folder/")
+    own = {"name": "preview", "path": folder if is_usable else "s3://bucket/folder/", "preset": preset}
+    if "manifest" in of_preset:
+        own["path"] = "/".join(str(own["path"]).split("/")[:3])
+    # Without a merge key, its rows can only be read as they would be added.
+    return Source.model_validate(own | ({"mode": "append"} if of_preset.get("mode") == "merge" else {}))
+
+
+def _is_manifest(location: str, source: Source) -> bool:
+    name = location.removeprefix(source.path)
+    if not source.manifest or not keys.matcher([it.rpartition("/")[2] for it in source.manifest.name])(name):
+        return False
+    if not location.startswith(source.path):
+        raise ConfigError(
+            f"a manifest's files are looked for below {source.path}. Preview it there, or preview one of its files"
+        )
+    return True
+
+
+@contextmanager
+def _delivery(uri: str, source: Source) -> Iterator[Download]:
+    """Download a manifest's files, as a loader would."""
+    s3 = S3().for_source(source)
+    download = fetch(delivery_at(uri, source, s3), source, s3)
+    with download.file:
+        yield download
 
 
 @contextmanager
 def _opened(location: str, source: Source) -> Iterator[IO[bytes]]:
     if location.startswith("s3://"):
-        from bucketload.storage.s3 import S3
-
         with Scratch() as copy:
             try:
                 S3().for_source(source).download(location, None, copy)
@@ -149,8 +184,13 @@ def _shown(values: pa.Array, type: ColumnType) -> list[str | None]:
     return [it and it.replace(".000000", "") for it in texts] if pa.types.is_temporal(values.type) else texts
 
 
-def _source_yaml(source: Source, readings: dict[str, Reading], applied: list[Suggestion]) -> str:
-    """The source with the advice followed and this file's types and spellings declared."""
+def _source_yaml(
+    source: Source, readings: dict[str, Reading], applied: list[Suggestion], preset: str | None
+) -> str:
+    """The source with the advice followed. Unless it has a preset, this file's types and spellings are declared."""
+    checks = "".join(f"# Check this choice: {printable(str(it))}\n" for it in applied)
+    if preset:
+        return checks + _beside_preset(source, preset)
     settings: dict[str, Any] = source.model_dump(exclude_defaults=True, exclude={"name", "columns"})
     if settings.get("table") == f"raw.{source.name}":
         del settings["table"]
@@ -171,5 +211,30 @@ def _source_yaml(source: Source, readings: dict[str, Reading], applied: list[Sug
             name.title() if name in ("true", "false") else name: it["type"] if list(it) == ["type"] else it
             for name, it in declared.items()
         }
-    checks = "".join(f"# Check this choice: {printable(str(it))}\n" for it in applied)
     return checks + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
+
+
+def _beside_preset(source: Source, preset: str) -> str:
+    """Only the keys in which the source differs from its preset."""
+    is_merge = presets.read(preset).get("mode") == "merge"
+    bare = {"name": source.name, "path": source.path, "preset": preset} | (
+        {"merge_key": "?"} if is_merge else {}
+    )
+    own = _differences(source.model_dump(), Source.model_validate(bare).model_dump())
+    if source.name == "preview" and is_merge:  # `_source_around` had to leave the merge out.
+        own = {
+            key: it for key, it in own.items() if key not in ("mode", "merge_key", "order_by", "delete_when")
+        }
+    text = yaml.safe_dump({"path": source.path, "preset": preset} | own, sort_keys=False, allow_unicode=True)
+    return text + (
+        "merge_key: id # Check this: it must be the table's primary key.\n"
+        * (source.name == "preview" and is_merge)
+    )
+
+
+def _differences(own: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _differences(it, others.get(key) or {}) if isinstance(it, dict) else it
+        for key, it in own.items()
+        if it != others.get(key) and (it or key in others)
+    }

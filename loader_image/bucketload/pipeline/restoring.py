@@ -10,6 +10,7 @@ from bucketload.destinations.interface import ReplacedRows
 from bucketload.errors import Refused, TransientError
 from bucketload.errors.causes import message_of
 from bucketload.errors.wording import printable
+from bucketload.formats.json.dropped_fields import has_any_field
 from bucketload.formats.json.values import paths_under
 from bucketload.ledger import (
     duplicates,
@@ -28,7 +29,6 @@ from bucketload.ledger.states import State
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
 from bucketload.pipeline import changing, schema_changes, tables
-from bucketload.validate.dropped_fields import has_any_field
 
 log = logging.getLogger(__name__)
 

@@ -31,7 +31,9 @@ class Sampler:
 
     def sample_for(self, entry: Entry, table: Table, ledger: Ledger) -> Sample:
         """Empty if the table exists. Also if a loader has died on the file, as the sample may be what killed it."""
-        if table or entry.attempts:
+        if (
+            table or entry.attempts or self._job.source.by_manifest
+        ):  # A part means little without its manifest.
             return Sample()
         with self._lock:
             if self._sample is None:
@@ -51,7 +53,7 @@ class Sampler:
         )
         uri = entry.uri + key
         format = format_of(uri, source)
-        streams = format and format.is_text and not keys.is_zip(uri)
+        streams = format and format.is_text and not keys.is_archive(uri) and not source.decrypt
         if streams or size <= _WHOLE_BYTES:
             self._s3.download(uri, etag, file, _BYTES if streams else None, entry.version_id)
             sample.add(next(read_file(file, uri, source, _BLOCK_BYTES)), source)

@@ -7,7 +7,7 @@ from bucketload.schema.times import TIME_TYPES
 from bucketload.schema.types import TEXTS, ColumnType
 
 _ARROW_TYPES = {
-    **dict.fromkeys((*TEXTS, "numeric", "json", "jsonb"), pa.string()),
+    **dict.fromkeys((*TEXTS, "numeric", "inet", "json", "jsonb"), pa.string()),
     **dict.fromkeys(("uuid", "bytea"), pa.binary()),
     "boolean": pa.bool_(),
     **INTEGER_TYPES,

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bucketload.schema.arrays import Mask, to_mask
 from bucketload.schema.render import as_json, as_text, is_nested, json_strings
 from bucketload.schema.types import ColumnType
 
@@ -74,15 +76,30 @@ class Cells:
         strings = None if self.strings is None else self.strings.take(indices)
         return replace(self, values=self.values.take(indices), strings=strings)
 
+    def only_where(self, keep: Mask) -> Self:
+        """Return the cells with a null in every other row."""
+        return self if keep.all() else self.take(pa.array(np.arange(len(keep)), mask=~keep))
+
     def coalesce(self, other: Self) -> Self:
-        """Return these values, and the other's where these are null. It joins two spellings of one JSON key."""
+        """Return these values, and the other's where these are null, as for two spellings of one JSON key."""
         own = self.values.is_valid()
         if not own.true_count or other.values.null_count == len(own):
             return self if own.true_count else other
         nested = self.has_nested_values or other.has_nested_values
         types = NESTED if nested else tuple(name for name in self.types if name in other.types)
-        strings = pc.if_else(own, *(False if it.strings is None else it.strings for it in (self, other)))
+        if self.values.type == other.values.type and self.strings is None and other.strings is None:
+            positions = np.arange(len(own)) + len(own) * ~to_mask(own)
+            return replace(
+                self, values=pa.concat_arrays([self.values, other.values]).take(positions), types=types
+            )
+        strings = pc.if_else(own, self._are_strings(), other._are_strings())
         return replace(self, values=pc.coalesce(self.text(), other.text()), types=types, strings=strings)
+
+    def _are_strings(self) -> pa.Array | bool:
+        """Whether JSON would have the values in quotes."""
+        if self.strings is not None:
+            return self.strings
+        return self.untyped or not {"boolean", "numeric", "jsonb"} & set(self.types)
 
     def text_at(self, index: int) -> str | None:
         """Return one value as text, as a message or a reject shows it."""

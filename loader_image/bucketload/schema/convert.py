@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.schema import numbers, times
+from bucketload.schema.addresses import map_addresses
 from bucketload.schema.arrays import Numbers, bytes_and_offsets, matches, null_unless, to_mask
 from bucketload.schema.cells import Cells
 from bucketload.schema.reading import FALSE_WORDS, TRUE_WORDS, Reading
@@ -85,6 +86,8 @@ def parse(text: pa.Array, reading: Reading, surely_numbers: bool = False) -> pa.
         return _from_hex(pc.replace_substring(null_unless(text, matches(text, _UUID)), "-", ""))
     if type.name == "bytea":
         return _from_hex(pc.ascii_ltrim(null_unless(text, matches(text, r"\\x(?:[0-9a-fA-F]{2})*")), "\\x"))
+    if type.name == "inet":
+        return map_addresses(text, str, pa.string())
     if type.name == "interval":
         return times.durations(text)
     return _storable_json(valid_json(text), reading)

@@ -20,7 +20,8 @@ _PARTS = {
     "z": r"(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)",
     "%": "%",
 }
-EPOCHS = {"epoch_seconds": 6, "epoch_millis": 3, "epoch_micros": 0}  # digits short of microseconds
+EPOCH_DIGITS = {"epoch_seconds": 6, "epoch_millis": 3, "epoch_micros": 0}  # short of microseconds
+EPOCHS = ("epoch_days", *EPOCH_DIGITS)
 # Not calendar.month_name, which follows the locale.
 MONTHS = (
     *("january", "february", "march", "april", "may", "june"),

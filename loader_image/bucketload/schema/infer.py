@@ -80,7 +80,7 @@ class TypeEvidence:
             self.has_words |= not cells.untyped or bool(pc.equal(cells.values, "NA").true_count)
             return
         self.from_text = True
-        if cells.untyped and (self.short_years or not self.has_values):
+        if cells.untyped and "date" in cells.types and (self.short_years or not self.has_values):
             short = times.have_short_years(text)
             self.short_years = (
                 (self.short_years or first_example(tidy, tidy.is_valid(), locate)) if short else None

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain, count
 
@@ -49,6 +50,12 @@ def match_key(header: str) -> str:
         return name[-8:]
     # An underscore between digits carries meaning: q1_10 is not q11_0.
     return name[0] + re.sub(r"(?<!\d)_|_(?!\d)", "", name[1:]).casefold()
+
+
+def path_below(start: Sequence[str], path: Sequence[str]) -> tuple[str, ...] | None:
+    """Return the rest of a path of keys, or None if it does not begin with those, however they are spelled."""
+    begins = list(map(match_key, path[: len(start)])) == list(map(match_key, start))
+    return tuple(path[len(start) :]) if begins else None
 
 
 def signs_in(header: str) -> str:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bucketload.schema.arrays import Mask, Numbers, matches, null_unless, numpy_view, to_mask
-from bucketload.schema.date_formats import EPOCHS, MONTHS, format_pattern, looks_like_iso
+from bucketload.schema.date_formats import EPOCH_DIGITS, EPOCHS, MONTHS, format_pattern, looks_like_iso
 from bucketload.schema.reading import Reading, Spelling
 from bucketload.schema.zones import local_offsets
 
@@ -131,7 +131,10 @@ def have_short_years(text: pa.Array) -> bool:
 
 
 def _from_epoch(text: pa.Array, reading: Reading) -> pa.Array:
-    digits = EPOCHS[reading.format or ""]
+    if reading.format == "epoch_days":
+        days = _Groups(pc.extract_regex(text, r"^(?P<sign>-?)(?P<whole>\d{1,7})$"))
+        return _from_microseconds(days.sign() * days.number("whole") * DAY, 0, days.matched, reading)
+    digits = EPOCH_DIGITS[reading.format or ""]
     pattern = rf"^(?P<sign>-?)(?P<whole>\d{{1,{18 - digits}}})(?:\.(?P<fraction>\d{{1,{digits + 3}}}))?$"
     parts = _Groups(pc.extract_regex(text, pattern))
     nanoseconds = parts.fraction(digits + 3)

@@ -31,7 +31,7 @@ FLOATS = ("real", "double precision")
 NUMBERS = (*INTEGERS, "numeric", *FLOATS)
 TIMES = ("date", "time", "timestamp", "timestamptz")
 DATED = ("date", "timestamp", "timestamptz")
-NAMES = (*TEXTS, "boolean", *NUMBERS, *TIMES, "interval", "uuid", "json", "jsonb", "bytea")
+NAMES = (*TEXTS, "boolean", *NUMBERS, *TIMES, "interval", "uuid", "inet", "json", "jsonb", "bytea")
 _SIZES = {
     **dict.fromkeys(("varchar", "char"), range(1, 10_485_761)),
     "numeric": range(1, 1001),

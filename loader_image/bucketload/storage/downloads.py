@@ -1,6 +1,7 @@
 """Downloads a batch's files before they are needed, a group at a time."""
 
 import hashlib
+import io
 import re
 import shutil
 import threading
@@ -11,8 +12,14 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
+from bucketload.config import Source
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
+from bucketload.storage import manifests, pgp
+from bucketload.storage.folders import folder_of
 from bucketload.storage.s3 import PARALLEL_DOWNLOADS, S3, Part
 from bucketload.storage.scratch import Scratch, check_room
+from bucketload.storage.unpacking import UnpackBudget
 
 _PARTS_AT_ONCE = 8
 _SPARK_NAME = re.compile(r"(?<![^/])part-[^/]*\Z")
@@ -44,14 +51,15 @@ class Download:
     file: Scratch
     sha256: bytes
     parts: Sequence[Part] | None = None
-    """For a folder, its parts, which lie end to end in `file`."""
+    """For a folder or a manifest, its data files, which lie end to end in `file`."""
+    manifest: manifests.Contents | None = None
 
 
 class Downloads(Generic[V]):
     """Hands groups to any number of threads, while the next one downloads."""
 
-    def __init__(self, s3: S3, groups: Sequence[Sequence[V]]) -> None:
-        self._s3 = s3
+    def __init__(self, s3: S3, source: Source, groups: Sequence[Sequence[V]]) -> None:
+        self._s3, self._source = s3, source
         self._groups = deque(groups)
         self._ahead: deque[dict[V, Future[Download]]] = deque()
         self._pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
@@ -61,7 +69,12 @@ class Downloads(Generic[V]):
         """Return the next group's downloads, and start on the group after it. Returns None when none is left."""
         with self._lock:
             while self._groups and len(self._ahead) < 2:
-                self._ahead.append({it: self._pool.submit(self._fetch, it) for it in self._groups.popleft()})
+                self._ahead.append(
+                    {
+                        it: self._pool.submit(fetch, it, self._source, self._s3)
+                        for it in self._groups.popleft()
+                    }
+                )
             return self._ahead.popleft() if self._ahead else None
 
     def stop(self) -> None:
@@ -72,37 +85,82 @@ class Downloads(Generic[V]):
                 discard(self._ahead.pop())
         self._pool.shutdown(wait=False)
 
-    def _fetch(self, version: Version) -> Download:
-        check_room(version.size)
-        file = Scratch()
-        try:
-            if version.parts is None:
-                sha256 = self._s3.download(version.uri, version.etag, file, None, version.version_id)
-            else:
-                sha256 = self._fetch_parts(version.uri, version.parts, file)
-            return Download(version.uri, file, sha256, version.parts)
-        except BaseException:
-            file.close()
-            raise
 
-    def _fetch_parts(self, folder: str, parts: Sequence[Part], into: Scratch) -> bytes:
-        """Download a folder's parts into one file, and return their hash.
+def fetch(version: Version, source: Source, s3: S3) -> Download:
+    """Download one version, whose file the caller closes."""
+    check_room(version.size)
+    with ExitStack() as unless_whole:
+        file = unless_whole.enter_context(Scratch())
+        if version.parts is None:
+            download = Download(
+                version.uri, file, s3.download(version.uri, version.etag, file, None, version.version_id)
+            )
+            download = _decrypted(download, source)
+        elif source.by_manifest:
+            download = _fetch_manifest(version.uri, version.parts, source, s3, file)
+        else:
+            download = Download(
+                version.uri, file, _fetch_parts(version.uri, version.parts, s3, file), version.parts
+            )
+        unless_whole.pop_all()
+        return download
 
-        The hash leaves out `part-*` names, which change each time that Spark writes the same rows.
-        """
-        digest = hashlib.sha256()
-        for first in range(0, len(parts), _PARTS_AT_ONCE):
-            some = parts[first : first + _PARTS_AT_ONCE]
-            with ExitStack() as stack, ThreadPoolExecutor(len(some), "part") as pool:
-                files = [stack.enter_context(Scratch()) for _ in some]
-                hashes = pool.map(
-                    lambda part, file: self._s3.download(folder + part.key, part.etag, file), some, files
-                )
-                for part, file, sha256 in zip(some, files, hashes, strict=True):
-                    digest.update(_SPARK_NAME.sub("", part.key).encode() + sha256)
+
+def _decrypted(download: Download, source: Source) -> Download:
+    """The same rows are other bytes each time that they are encrypted, so only their own hash shows a repeat."""
+    if not source.decrypt:
+        return download
+    size = download.file.seek(0, io.SEEK_END)
+    download.file.seek(0)
+    if not pgp.SIGNATURE.match(download.file.read(100)):
+        return download
+    with download.file as encrypted:
+        encrypted.seek(0)
+        plain = pgp.decrypted(encrypted, source.decrypt, UnpackBudget(size))
+    return Download(download.uri, plain, hashlib.file_digest(plain, "sha256").digest())
+
+
+def _fetch_manifest(uri: str, parts: Sequence[Part], source: Source, s3: S3, into: Scratch) -> Download:
+    """The planner has read it too, but only to find its files. Whatever is wrong with it is said here."""
+    own, *files = parts
+    manifests.check_size(own.size)
+    s3.download(uri, own.etag, data := io.BytesIO())
+    contents = manifests.parse(data.getvalue(), uri, source, {part.key for part in files})
+    if list(contents.files) != [part.key for part in files]:
+        problem = "its files are unknown, as the planner could not read it"
+        raise BadFile(Kind.ACCESS, problem, remedy="Allow Airflow's role s3:GetObject on the manifests")
+    for part in files:
+        contents.files[part.key].check_bytes(part.size, None)
+    sha256 = _fetch_parts(uri, files, s3, into, contents)
+    return Download(
+        uri, into, hashlib.sha256(sha256 + repr(contents.columns).encode()).digest(), files, contents
+    )
+
+
+def _fetch_parts(
+    uri: str, parts: Sequence[Part], s3: S3, into: Scratch, manifest: manifests.Contents | None = None
+) -> bytes:
+    """Download a folder's or a manifest's parts into one file, and return their hash.
+
+    The hash leaves out `part-*` names, which change each time that Spark writes the same rows.
+    """
+    digest = hashlib.sha256()
+    for first in range(0, len(parts), _PARTS_AT_ONCE):
+        some = parts[first : first + _PARTS_AT_ONCE]
+        with ExitStack() as stack, ThreadPoolExecutor(len(some), "part") as pool:
+            files = [stack.enter_context(Scratch()) for _ in some]
+            hashes = pool.map(
+                lambda part, file: s3.download(part.uri_within(uri), part.etag, file), some, files
+            )
+            for part, file, sha256 in zip(some, files, hashes, strict=True):
+                digest.update(_SPARK_NAME.sub("", part.key.removeprefix(folder_of(uri))).encode() + sha256)
+                if manifest and (said := manifest.files[part.key]).md5:
                     file.seek(0)
-                    shutil.copyfileobj(file, into)
-        return digest.digest()
+                    md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
+                    said.check_bytes(part.size, md5.digest())
+                file.seek(0)
+                shutil.copyfileobj(file, into)
+    return digest.digest()
 
 
 def discard(group: Mapping[V, Future[Download]]) -> None:

@@ -1,13 +1,19 @@
 """What an S3 key says about its object: whether it is data, and whether it belongs to a source."""
 
 import re
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from wcmatch import glob
 
 from bucketload.config import Source
 
-_COMPRESSED = re.compile(r"\.(gz|gzip|zst|zstd|bz2|zip)$", re.IGNORECASE)
+_COMPRESSION, _ENCRYPTION = "gz|gzip|zst|zstd|bz2|xz", "pgp|gpg|asc"
+_WRAPPINGS = rf"(\.({_COMPRESSION}|{_ENCRYPTION}))*\Z"
+_PACKED = re.compile(rf"(?i)(\.({_COMPRESSION}|{_ENCRYPTION}|zip|tgz|tbz2?|txz))+\Z")
+_ENCRYPTED = re.compile(rf"(?i)\.({_ENCRYPTION}){_WRAPPINGS}")
+_ZIP = re.compile(rf"(?i)\.zip{_WRAPPINGS}")
+_TAR = re.compile(rf"(?i)\.(tar|tgz|tbz2?|txz){_WRAPPINGS}")
 _NOT_DATA = re.compile(
     r"(^|/)(_(?![^/]*=[^/]*/)|\.|~\$)|(^|/|_\$folder\$|\.(part|partial|filepart|tmp|crdownload))\Z",
     re.IGNORECASE,
@@ -30,17 +36,30 @@ def is_table_log(relative_key: str) -> bool:
     return bool(_TABLE_LOG.search(relative_key))
 
 
-def is_compressed(key: str) -> bool:
-    return bool(_COMPRESSED.search(key))
+def is_packed(key: str) -> bool:
+    return bool(_PACKED.search(key))
+
+
+def is_encrypted(key: str) -> bool:
+    return bool(_ENCRYPTED.search(key))
 
 
 def is_zip(key: str) -> bool:
-    return key.lower().endswith(".zip")
+    return bool(_ZIP.search(key))
+
+
+def is_archive(key: str) -> bool:
+    return is_zip(key) or bool(_TAR.search(key))
 
 
 def extension(key: str) -> str:
-    """Return the extension before that of any compression: `.csv` for `a.CSV.gz`."""
-    return PurePosixPath(_COMPRESSED.sub("", key)).suffix.lower()
+    """Return the extension before those of any compression or encryption: `.csv` for `a.CSV.gz.pgp`."""
+    return PurePosixPath(_PACKED.sub("", key)).suffix.lower()
+
+
+def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
+    """Make a test of whether a name matches one of the globs. One without a slash matches at any depth."""
+    return glob.compile(globs, flags=_GLOB).match
 
 
 class Selection:
@@ -49,6 +68,7 @@ class Selection:
     def __init__(self, source: Source) -> None:
         self._include = glob.compile(source.include, flags=_GLOB)
         self._exclude = glob.compile(source.exclude, flags=_GLOB)
+        self._is_named_as_manifest = matcher(source.manifest.name if source.manifest else [])
         self._marker = source.marker if source.by_folder else None
 
     def is_marker(self, relative_key: str) -> bool:
@@ -57,6 +77,13 @@ class Selection:
         return name == self._marker and (
             not folder or (is_data(folder) and not self.excludes(f"{folder}/part"))
         )
+
+    def is_manifest(self, relative_key: str) -> bool:
+        """Whether a key is a manifest that the source loads. Its own name may start with an underscore."""
+        folder = relative_key.rpartition("/")[0]
+        is_visible = not folder or is_data(f"{folder}/manifest")
+        is_chosen = self._include.match(relative_key) and not self.excludes(relative_key)
+        return is_visible and is_chosen and self._is_named_as_manifest(relative_key)
 
     def excludes(self, relative_key: str) -> bool:
         return self._exclude.match(relative_key)

@@ -47,11 +47,14 @@ _CONFIG_CODES = re.compile("Token|AccessKey|Signature|Authoriz|Redirect|Account|
 
 
 class Part(NamedTuple):
-    """One file of a folder that loads as a unit."""
+    """One file of a folder or a manifest, which loads as a unit. A manifest's first part is the manifest itself."""
 
-    key: str  # below its folder
+    key: str  # below its folder, or for a manifest, its URI
     etag: str
     size: int
+
+    def uri_within(self, delivery: str) -> str:
+        return delivery + self.key if delivery.endswith("/") else self.key
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,11 +67,11 @@ class S3Object:
     modified: datetime
     version_id: str | None = None
     parts: tuple[Part, ...] | None = None
-    """The parts, if it is a complete folder."""
+    """The parts, if it is a complete folder or a manifest. While a manifest waits, those that it waits for."""
     marked: datetime | None = None
-    """When that folder's marker was written."""
+    """When that manifest, or that folder's marker, was written."""
     awaits_marker: bool = False
-    """Whether it is a folder that has no marker yet."""
+    """Whether it is a folder that has no marker yet, or a manifest whose files have not all come."""
 
 
 def split_uri(uri: str) -> tuple[str, str]:

@@ -84,7 +84,7 @@ class ColumnReadings:
         """Return a column's reading, completed with the chunk's marks and the source's options."""
         reading = self.by_name[name]
         is_number = reading.type.name in NUMBERS
-        is_key = column_name(name) in self._source.merge_key
+        is_key = column_name(name) in self._source.key_columns
         return replace(
             reading,
             spelling=reading.spelling.overruled_by(chunk.marks) if is_number else reading.spelling,

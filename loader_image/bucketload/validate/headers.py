@@ -14,12 +14,12 @@ from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion, suggest
 from bucketload.errors.wording import listed, plural, quote
 from bucketload.formats.chunk import MAX_COLUMNS, Chunk, Fault, check_column_count
+from bucketload.formats.json.dropped_fields import without_fields
 from bucketload.formats.json.values import paths_under
 from bucketload.schema.cells import Cells
 from bucketload.schema.names import column_name, distinct_names, match_key, signs_in
 from bucketload.schema.table import Table, TableColumn, type_in
 from bucketload.schema.types import TEXT
-from bucketload.validate.dropped_fields import without_fields
 from bucketload.validate.suggestions import suggest_for_column
 
 
@@ -161,6 +161,8 @@ class HeaderMatcher:
         """
         gained = [name for name in headers if self._is_new(name) and name not in self._expected]
         lost = [name for name in self._expected if name not in headers]
+        if self._source.json_.flatten:
+            lost = _without_null_objects(lost, headers, chunk)
         if chunk.is_grid:
             self.is_grid = True
             self._check_dropped_not_renamed(headers)
@@ -171,7 +173,7 @@ class HeaderMatcher:
         if not is_start:
             return
         self._check_not_a_wrapper(chunk)
-        own = list(headers)[: len(headers) - chunk.from_path]
+        own = list(headers)[: len(headers) - chunk.added_columns]
         if lost and own and set(own) <= set(gained):
             raise self._no_shared_column_error(chunk, headers, own, lost)
         if chunk.named_by == "keys":  # Keys come and go. A new name is in most rows, or is like the old one.
@@ -183,6 +185,8 @@ class HeaderMatcher:
                 for it in gained
                 if nulls[headers[it]] * 2 <= chunk.size or get_close_matches(it, lost, 1, 0.7)
             ]
+        if self._source.new_columns == "always_add":
+            return
         # In a merge, the old column would be nulled in every row that the file touches.
         if lost and gained and (self.is_grid or self._source.merge_key):
             raise BadFile(
@@ -292,7 +296,7 @@ class HeaderMatcher:
             for name in self._expected
             if any(re.fullmatch(r"column_\d+", it) for it in (name, *self._source.declared(name).aliases))
         ]
-        width = len(headers) - chunk.from_path
+        width = len(headers) - chunk.added_columns
         if positional and (width != len(positional) or set(lost) & set(positional)):
             raise BadFile(
                 Kind.COLUMNS,
@@ -315,6 +319,19 @@ class HeaderMatcher:
             columns = listed(dict.fromkeys(unknown.values()))
             problem = f"it has a list of objects in {columns}, which `json.records` would load as its rows"
             raise BadFile(Kind.PLACE_OF_ROWS, problem, *as_rows[:3], whole)
+
+
+def _without_null_objects(lost: list[str], headers: dict[str, str], chunk: Chunk) -> list[str]:
+    """A flattened object is one column where it is null, and several elsewhere. Neither has lost the other's."""
+    opened = {
+        column_name(it.rsplit(".", up + 1)[0]) for it in headers.values() for up in range(it.count("."))
+    }
+    nulls = tuple(
+        f"{column_name(header)}_"
+        for header, cells in zip(chunk.headers, chunk.columns, strict=True)
+        if cells.values.null_count == chunk.size
+    )
+    return [name for name in lost if name not in opened and not name.startswith(nulls)]
 
 
 def _match_headers(headers: Sequence[str], declared: Mapping[str, Column], table: Table) -> list[str]:

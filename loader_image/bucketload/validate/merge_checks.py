@@ -56,7 +56,7 @@ def empty_keys(source: Source, values: Mapping[str, pa.Array]) -> Iterator[tuple
 
     Where every cell is quoted, a missing key is `""`, and all such rows would become one.
     """
-    keys = {name: column for name, column in values.items() if column_name(name) in source.merge_key}
+    keys = {name: column for name, column in values.items() if column_name(name) in source.key_columns}
     if keys and all(column.type == pa.string() for column in keys.values()):
         is_empty = np.logical_and.reduce([to_mask(pc.equal(column, "")) for column in keys.values()])
         for index in np.flatnonzero(is_empty).tolist():
@@ -72,7 +72,7 @@ def nan_values(
     """
     for name, column in values.items():
         may_be_nan = readings[name].type.name in (*FLOATS, "numeric")
-        if may_be_nan and column_name(name) in (*source.merge_key, *source.order_by):
+        if may_be_nan and column_name(name) in (*source.key_columns, *source.order_by):
             is_nan = pc.equal(pc.ascii_lower(column.cast(pa.string())), "nan")
             for index in np.flatnonzero(to_mask(is_nan)).tolist():
                 yield index, Fault("it is NaN, which a merge cannot compare", Kind.MERGE_RULE, column=name)
@@ -90,7 +90,8 @@ def bad_deletions(
         deletes &= _matches_delete_when(
             source, stored[name], values[stored[name]], readings[stored[name]], marks
         )
-    for name in source.order_by:
+    # A later column that has never had a value settles no tie yet.
+    for name in (it for it in source.order_by if it in stored or it == source.order_by[0]):
         absent = to_mask(values[stored[name]].is_null()) if name in stored else True
         for index in np.flatnonzero(deletes & absent).tolist():
             yield index, Fault("it is a deletion, and has no `order_by` value", Kind.MERGE_RULE, column=name)

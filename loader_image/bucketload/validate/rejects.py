@@ -50,7 +50,11 @@ def misfit_fault(name: str, value: str, reading: Reading, capabilities: Capabili
     else:
         written = f" written as {reading.format}" if reading.format else ""
         zone = f" in {reading.timezone}" if reading.timezone and type.name == "timestamptz" else ""
-        key = ", as a whole number, which an inferred `merge_key` must be" if reading.whole_only else ""
+        key = (
+            ", as a whole number, which an inferred `merge_key` or period must be"
+            if reading.whole_only
+            else ""
+        )
         has_limit = capabilities.max_digits and type == NUMERIC
         limit = (
             f", which in {capabilities.title} is finite, with up to {capabilities.max_digits} digits"

@@ -36,7 +36,7 @@ def safe_for_merging(
     As text, an `order_by` column would sort differently, and stored keys would no longer match the way that files
     write them.
     """
-    is_changed_key = column_name(name) in source.merge_key and stored and stored.name not in INTEGERS
+    is_changed_key = column_name(name) in source.key_columns and stored and stored.name not in INTEGERS
     is_unsafe = is_changed_key or column_name(name) in source.order_by
     return [it for it in found if not (is_unsafe and it == _suggest_text(name, source))]
 

@@ -107,7 +107,11 @@ class Survey:
         timezone = self.source.timezone_of(name)
         if type == ColumnType("timestamp") and timezone:
             type = ColumnType("timestamptz")
-        if type == NUMERIC and column_name(name) in self.source.merge_key and self._evidence[name].from_text:
+        if (
+            type == NUMERIC
+            and column_name(name) in self.source.key_columns
+            and self._evidence[name].from_text
+        ):
             type = TEXT  # 1.1 and 1.10 are two keys.
         return Reading(type, timezone=timezone) if type else None
 

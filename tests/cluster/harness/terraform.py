@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[3]
 def copy_module(into: Path) -> Path:
     """The module and what it reads, so that no state is left in the checkout."""
     state = shutil.ignore_patterns(".terraform*", "*.tfstate*", "*.tfvars")
-    for folder in ("terraform", "helm", "docs/reference"):
+    for folder in ("terraform", "helm", "docs/reference", "loader_image/bucketload/config/presets"):
         shutil.copytree(ROOT / folder, into / folder, ignore=state)
     return into / "terraform"
 

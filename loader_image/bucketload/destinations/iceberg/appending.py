@@ -28,7 +28,7 @@ def write_ahead(draft: Draft, files: Sequence[StagedFile], partitions: Sequence[
     if columns.have_staged_types(draft, files) and not columns.too_narrow(draft, files):
         with suppress(BadFile):
             set_partitioning(draft, partitions)
-            _add_files(draft, files)
+            add_files(draft, files)
 
 
 def append(draft: Draft, side: SideFiles, change: Append) -> Committed | NoRowInCommon:
@@ -48,7 +48,7 @@ def append(draft: Draft, side: SideFiles, change: Append) -> Committed | NoRowIn
             if not have_a_row_in_common(kept_rows(it.old_id), new, overlap.columns)
         ]:
             return NoRowInCommon(unrelated)
-    _add_files(draft, change.files)
+    add_files(draft, change.files)
     return Committed(removed)
 
 
@@ -70,7 +70,7 @@ def overwrite(draft: Draft, change: Overwrite) -> Committed | NoRowInCommon:
             old, _rows_to_compare(draft, change.files, overlap), overlap.columns
         ):
             return NoRowInCommon(overlap.replaced)
-    _add_files(draft, change.files)
+    add_files(draft, change.files)
     return Committed({change.file_id: removed})
 
 
@@ -79,7 +79,7 @@ def _rows_to_compare(draft: Draft, files: Sequence[StagedFile], overlap: Overlap
     return partial(staged_rows, own, [draft.columns[name] for name in overlap.columns])
 
 
-def _add_files(draft: Draft, files: Sequence[StagedFile]) -> None:
+def add_files(draft: Draft, files: Sequence[StagedFile]) -> None:
     """They share data files. Those are written once, unless the table's layout or the choice of files has changed."""
     if not files:
         return

@@ -27,6 +27,7 @@ from bucketload.destinations.iceberg import (
     markers,
     merging,
     names,
+    periods,
     rehearsing,
     replaced_rows,
     sending,
@@ -207,6 +208,8 @@ class Iceberg:
                 )
             case changes.Overwrite():
                 return appending.overwrite(draft, change)
+            case changes.OverwritePeriods():
+                return periods.overwrite_periods(draft, change)
             case changes.Restore():
                 return replaced_rows.restore(draft, side, change)
             case changes.ApplyDeletions():

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bucketload.destinations.changes import StagedFile
+from bucketload.schema.addresses import Address, map_addresses
 from bucketload.schema.arrays import (
     INTERVAL_PARTS,
     Numbers,
@@ -113,7 +114,12 @@ def _content(values: pa.Array, type: ColumnType) -> list[Piece]:
         return _numeric(values.cast(pa.string()))
     if type.name == "jsonb":  # a version number, then the text
         return [np.ones(len(values), "i1"), values]
-    return [values]
+    return [map_addresses(values, _inet, pa.binary()) if type.name == "inet" else values]
+
+
+def _inet(address: Address) -> bytes:
+    """The family, the prefix's length, a flag for `cidr`, and the length of the address that follows."""
+    return bytes([2 if address.is_v4 else 3, address.prefix_bits, 0, len(address.octets)]) + address.octets
 
 
 def _numeric(numbers: pa.Array) -> list[Piece]:

@@ -129,6 +129,8 @@ class _Conversion:
         elif old.name == self._old.name in FLOATS and new == TEXT:
             is_whole = "abs({value}) between 1e6 and 9e18 and {value} = trunc({value})"
             template = f"(case when {is_whole} then {{value}}::bigint::text else {{value}}::text end)"
+        elif old.name == "inet":  # A cast would add /32 to every address.
+            template = "abbrev({value})"
         elif old.name == self._old.name == "jsonb" and new == TEXT:
             template = "({value} #>> array[]::text[])"
         else:

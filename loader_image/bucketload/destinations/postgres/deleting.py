@@ -37,6 +37,16 @@ def checked_delete(transaction: Transaction, target: Target, which: sql.Composab
         raise BadFile(Kind.TABLE, problem, remedy="Grant DELETE on the table, then retry it") from error
 
 
+def delete(transaction: Transaction, target: Target, which: sql.Composable) -> int:
+    """Delete rows that others will replace, and give how many."""
+    with checked_delete(transaction, target, which):
+        count = transaction.execute(
+            sql.SQL("delete from {} stored where {}").format(identifier(target), which)
+        ).rowcount
+    check_gone(transaction, target, which)
+    return count
+
+
 def check_gone(transaction: Transaction, target: Target, which: sql.Composable) -> None:
     """After a deletion, which a trigger or a policy may have cancelled without an error."""
     if transaction.execute(

@@ -13,6 +13,7 @@ from bucketload.destinations.changes import (
     Merge,
     Outcome,
     Overwrite,
+    OverwritePeriods,
     Restore,
     StagedFile,
     TableChanged,
@@ -26,6 +27,7 @@ from bucketload.destinations.postgres import (
     deleted_keys,
     merging,
     overwriting,
+    periods,
     replaced_rows,
     tables,
 )
@@ -43,7 +45,7 @@ class Postgres:
         self.replaced_rows = replaced_rows.PostgresReplacedRows(target, ledger)
 
     def check(self, source: Source) -> None:
-        if source.merge_key:
+        if source.key_columns:
             self._database.run(merging.check_may_stage)
 
     def describe(self) -> TableDescription:
@@ -93,6 +95,8 @@ def _apply(transaction: Transaction, target: Target, change: Load | Restore | Ap
             return merging.merge(transaction, target, change)
         case Overwrite():
             return overwriting.overwrite(transaction, target, change)
+        case OverwritePeriods():
+            return periods.overwrite_periods(transaction, target, change)
         case Restore():
             return replaced_rows.restore(transaction, target, change)
         case ApplyDeletions():

@@ -103,7 +103,7 @@ def check_may_stage(transaction: Transaction) -> None:
         "select where has_database_privilege(current_database(), 'temporary')"
     ).rowcount:
         raise ConfigError(
-            "`mode: merge` needs temporary tables: grant the loader's role TEMPORARY on the database"
+            "`mode: merge` and `snapshot.per` need temporary tables: grant the loader's role TEMPORARY on the database"
         )
 
 
@@ -115,11 +115,7 @@ def drop_key_index(transaction: Transaction, target: Target) -> None:
 def _take_back(transaction: Transaction, target: Target, file_id: int) -> int:
     """Remove the rows and deletions of a file that is being read again under another type."""
     deleted_keys.forget(transaction, target, file_id)
-    own = sql.SQL("stored._file_id = {}").format(file_id)
-    with deleting.checked_delete(transaction, target, own):
-        return transaction.execute(
-            sql.SQL("delete from {} stored where {}").format(identifier(target), own)
-        ).rowcount
+    return deleting.delete(transaction, target, sql.SQL("stored._file_id = {}").format(file_id))
 
 
 def _keep_only_outranked(transaction: Transaction, target: Target, change: Merge) -> list[tuple[int, int]]:

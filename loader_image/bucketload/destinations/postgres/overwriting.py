@@ -15,7 +15,10 @@ def overwrite(transaction: Transaction, target: Target, change: Overwrite) -> Co
     compared = [it.old_id for it in change.overlap.replaced] if change.overlap else []
     for old_id in compared:
         replaced_rows.copy_whole_table(transaction, target, old_id)
-    removed = _delete_every_row(transaction, target) if tables.exists(transaction, target) else 0
+    # Unlike TRUNCATE or a swap of tables, deleting leaves readers their old rows, and views and grants alone.
+    removed = (
+        deleting.delete(transaction, target, sql.SQL("true")) if tables.exists(transaction, target) else 0
+    )
     if not is_converted:
         converting.after_deleting(transaction, target, change.retypes)
     tables.copy(transaction, identifier(target), change.files)
@@ -24,12 +27,3 @@ def overwrite(transaction: Transaction, target: Target, change: Overwrite) -> Co
             return unmet
         replaced_rows.delete(transaction, compared)
     return Committed({change.file_id: removed})
-
-
-def _delete_every_row(transaction: Transaction, target: Target) -> int:
-    """Unlike TRUNCATE or a swap of tables, this leaves readers their old rows, and views and grants alone."""
-    everything = sql.SQL("true")
-    with deleting.checked_delete(transaction, target, everything):
-        removed = transaction.execute(sql.SQL("delete from {}").format(identifier(target))).rowcount
-    deleting.check_gone(transaction, target, everything)
-    return removed

@@ -20,6 +20,7 @@ from bucketload.destinations.snowflake import (
     deleted_keys,
     disowning,
     merging,
+    periods,
     replaced_rows,
     sending,
     upkeep,
@@ -170,6 +171,8 @@ class Snowflake:
                 )
             case changes.Overwrite():
                 return appending.overwrite(draft, change)
+            case changes.OverwritePeriods():
+                return periods.overwrite_periods(draft, change)
             case changes.Restore():
                 return replaced_rows.restore(draft, change)
             case changes.ApplyDeletions():

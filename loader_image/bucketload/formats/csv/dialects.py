@@ -11,7 +11,6 @@ from bucketload.formats.csv.records import Dialect, records
 from bucketload.formats.grids.record import Record
 from bucketload.formats.grids.row_kinds import count_header_words, value_kind
 from bucketload.formats.grids.titles import SAMPLE_ROWS, index_below_title, read_head, sample_rows
-from bucketload.schema.names import distinct_names
 
 SEPARATORS = ",;\t|"
 _TITLE_BYTES = 64 << 10  # The header starts within this.
@@ -27,12 +26,21 @@ Candidate = tuple[Dialect, list[Record]]
 def find_dialect(text: str, settings: Csv, extension: str, line: int, final: bool) -> Candidate:
     """Choose the dialect for the start of a file, which is on `line`. `final` says that the text is the whole file."""
 
+    def head_of(dialect: Dialect) -> list[Record]:
+        return read_head(it for it in records(text, dialect, line, final) if not it.is_comment)
+
     def read(delimiter: str) -> Candidate:
-        dialect = Dialect(delimiter, settings.quote_mark, settings.escape)
-        head = read_head(records(text, dialect, line, final))
+        dialect = Dialect(
+            delimiter,
+            settings.quote_mark,
+            settings.escape,
+            escape_in_quotes=settings.escape_in_quotes,
+            comment=settings.comment,
+        )
+        head = head_of(dialect)
         if f"{delimiter} " in text[:4096] and _is_spaced(head, dialect):
             dialect = replace(dialect, spaced=True)
-            head = read_head(records(text, dialect, line, final))
+            head = head_of(dialect)
         return dialect, head
 
     if not settings.names and text.startswith("#") and (fields := _FIELDS.match(text[:_TITLE_BYTES])):
@@ -143,12 +151,5 @@ def _is_line_of_a_log(line: str) -> bool:
 
 
 def _fields_comment_error(fields: re.Match[str], line: int) -> BadFile:
-    comments = fields.string.count("\n", 0, fields.start(2))
-    advice = suggest(
-        "csv",
-        delimiter="\t" if "\t" in fields[2] else " ",
-        skip_rows=line - 1 + comments,
-        names=distinct_names([*fields[1].split()]),
-        null_values=["-"],
-    )
+    advice = suggest("csv", delimiter="\t" if "\t" in fields[2] else " ", comment="#", null_values=["-"])
     return BadFile(Kind.HEADER, "it is a log that names its columns in a #Fields comment", advice, line=line)

@@ -21,6 +21,8 @@ class Dialect:
     escape: str | None = None
     spaced: bool = False
     """A space follows each separator, and is not part of the cell."""
+    escape_in_quotes: bool = True
+    comment: str | None = None
 
     @cached_property
     def separator(self) -> re.Pattern[str]:
@@ -29,7 +31,7 @@ class Dialect:
     @cached_property
     def quoted(self) -> re.Pattern[str]:
         """The pattern of a quoted cell."""
-        quote, escape = re.escape(self.quote), re.escape(self.escaping)
+        quote, escape = re.escape(self.quote), re.escape(self.escaping if self.escape_in_quotes else "")
         escaped = f"|{escape}." if escape else ""
         return re.compile(f"{quote}((?:[^{quote}{escape}]++|{quote}{quote}{escaped})*+){quote}", re.DOTALL)
 
@@ -45,7 +47,7 @@ class Dialect:
         return self.escape if self.escape and self.escape != self.quote else ""
 
     def unescape(self, text: str, quoted: bool) -> str:
-        if not self.escaping:
+        if not self.escaping or (quoted and not self.escape_in_quotes):
             return text.replace(self.quote * 2, self.quote) if quoted else text
         special = re.escape(self.escaping + self.quote + self.delimiter) + r"\r\n"
         doubled = f"|{re.escape(self.quote)}({re.escape(self.quote)})" if quoted else ""
@@ -64,11 +66,12 @@ def records(text: str, dialect: Dialect, line: int, final: bool = True) -> Itera
     while start < len(text):
         first = _LINE.match(text, start)
         assert first
-        if any(mark and mark in first[1] for mark in (dialect.quote, dialect.escaping)):
-            record = _parse_quoted_record(text, start, dialect, line, final)
-            if record is None:
+        if dialect.comment and first[1].startswith(dialect.comment):
+            record = Record([], line, first[1], first.end(), is_comment=True)
+        elif any(mark and mark in first[1] for mark in (dialect.quote, dialect.escaping)):
+            if (parsed := _parse_quoted_record(text, start, dialect, line, final)) is None:
                 return
-            line += count_lines(record.raw)
+            record, line = parsed, line + count_lines(parsed.raw)
         else:
             cells = [cell or None for cell in dialect.separator.split(first[1], _MOST_CELLS)]
             record = Record(cells, line, first[1], first.end())

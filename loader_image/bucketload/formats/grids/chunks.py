@@ -1,18 +1,37 @@
 """Builds a chunk from the rows of a CSV file or a sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bucketload.formats.chunk import Chunk, Fault
+from bucketload.formats.grids.footer import MOST_FOOTER_ROWS
 from bucketload.formats.grids.header import Header, has_header
+from bucketload.formats.grids.record import Record
 from bucketload.schema.arrays import null_unless, to_mask
 from bucketload.schema.cells import Cells
 from bucketload.schema.convert import trim_and_null
 from bucketload.schema.reading import NULL_WORDS
+
+_CHUNK_CELLS = 100_000
+_CHUNK_CHARACTERS = 4 << 20
+
+
+def in_groups(records: Iterator[Record], header: Header) -> Iterator[list[Record]]:
+    """Group the rows for chunks. The last group is long enough to hold any footer, and some rows to compare it with."""
+    rows = list(islice(records, spare := MOST_FOOTER_ROWS + 20))
+    characters = 0
+    for record in records:
+        rows.append(record)
+        characters += len(record.raw) + sum(len(cell) for cell in record.cells if cell)
+        if (len(rows) - spare) * header.width >= _CHUNK_CELLS or characters > _CHUNK_CHARACTERS:
+            yield rows[:-spare]
+            rows, characters = rows[-spare:], 0
+    yield rows
 
 
 def grid_chunk(header: Header, columns: Sequence[pa.Array], **details: Any) -> Chunk:

@@ -17,6 +17,7 @@ class Record(NamedTuple):
     fault: str | None = None
     unclosed: bool = False
     """Whether a quote was left open, so that nobody can tell where this row ends."""
+    is_comment: bool = False
 
     @property
     def is_blank(self) -> bool:

@@ -4,40 +4,33 @@
 """
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
-from typing import Any
-
-import numpy as np
-import pyarrow as pa
 
 from bucketload.config import Source
-from bucketload.errors.wording import listed, quote
-from bucketload.formats.chunk import Chunk, Fault, Place, check_column_count, notes_chunk
+from bucketload.formats.chunk import Chunk, beside_the_rows
 from bucketload.formats.containers import Member
+from bucketload.formats.json import dynamodb
 from bucketload.formats.json.bulk import parse_in_bulk
-from bucketload.formats.json.scanner import ScannedRow, Scanner, list_paths
-from bucketload.formats.json.values import DUPLICATE_KEY, cells_of
+from bucketload.formats.json.rows import chunks_of
+from bucketload.formats.json.scanner import Scanner, list_paths
 from bucketload.formats.text import utf8_blocks
 from bucketload.schema.names import column_name
 
 _BLOCK_BYTES = 1 << 20  # Bulk parsing takes many times the memory of the text.
-_MAX_CELLS = 200_000  # in one chunk of the scanner's
-_MIN_ROWS = 3000  # Each column of a chunk has a cost of its own, so many keys must not make chunks short.
 
 
 def read_json(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
     settings, block_bytes = source.json_, min(block_bytes, _BLOCK_BYTES)
     blocks = utf8_blocks(file.stream, settings.encoding, block_bytes, "json")
-    if settings.records:
+    if settings.records or settings.typed:
         scanner = Scanner(blocks, 1)
-        yield from _chunks_from_rows(scanner.rows(settings.records.split(".")), block_bytes)
-        if scanner.skipped_keys:
-            yield notes_chunk(
-                f"skipped what lies beside its rows: {listed(map(quote, scanner.skipped_keys))}"
-            )
+        rows = scanner.rows(settings.records.split(".") if settings.records else ())
+        if settings.typed:
+            rows = (row._replace(value=dynamodb.plain_row(row.value, settings.unwrap)) for row in rows)
+        yield from chunks_of(rows, block_bytes)
+        yield from beside_the_rows(scanner.skipped_keys)
         return
     first = next(blocks)
     chunks = _chunks(chain([first], blocks), block_bytes)
@@ -89,49 +82,4 @@ def _chunks(blocks: Iterator[bytes], block_bytes: int) -> Iterator[Chunk]:
             break
         yield chunk
         unread, line = unread[end:], line + unread.count(b"\n", 0, end)
-    yield from _chunks_from_rows(
-        Scanner(chain([unread, following or b""], blocks), line).rows(()), block_bytes
-    )
-
-
-def _chunks_from_rows(scanned: Iterator[ScannedRow], block_bytes: int) -> Iterator[Chunk]:
-    rows: list[ScannedRow] = []
-    headers: dict[str, Any] = {}
-    size = 0
-    for row in scanned:
-        rows.append(row)
-        size += block_bytes if row.raw is None else len(row.raw)
-        if type(row.value) is tuple:
-            headers.update(row.value)
-            check_column_count(len(headers))
-        if size >= block_bytes or (len(rows) >= _MIN_ROWS and len(rows) * len(headers) >= _MAX_CELLS):
-            yield _chunk(rows)
-            rows, headers, size = [], {}, 0
-    if rows:
-        yield _chunk(rows)
-
-
-def _chunk(rows: list[ScannedRow]) -> Chunk:
-    faults: dict[int, Fault] = {}
-    by_key: dict[str, dict[int, Any]] = defaultdict(dict)
-    for index, (value, _, _) in enumerate(rows):
-        if type(value) is not tuple:
-            faults[index] = value if isinstance(value, Fault) else Fault("it is not a JSON object")
-        elif len(dict(value)) < len(value):
-            faults[index] = Fault(DUPLICATE_KEY)
-        else:
-            for key, member in value:
-                by_key[key][index] = member
-
-    columns, cell_faults = [], {}
-    for key, members in by_key.items():
-        own_faults: dict[int, Fault] = {}
-        cells, indices = cells_of(list(members.values()), own_faults), list(members)
-        if len(indices) < len(rows):
-            positions = np.full(len(rows), -1, np.int32)
-            positions[indices] = np.arange(len(indices))
-            cells = cells.take(pa.array(positions, mask=positions < 0))
-        columns.append(cells)
-        cell_faults[key] = {indices[at]: fault for at, fault in own_faults.items()}
-    places = [Place(row.line, row.raw) for row in rows]
-    return Chunk(list(by_key), columns, len(rows), places.__getitem__, faults, cell_faults, named_by="keys")
+    yield from chunks_of(Scanner(chain([unread, following or b""], blocks), line).rows(()), block_bytes)

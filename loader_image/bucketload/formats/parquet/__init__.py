@@ -62,7 +62,7 @@ def _chunks(stream: IO[bytes], target_bytes: int) -> Iterator[Chunk]:
 
     done = 0
     for batch in _join_small_batches(batches.read(target_bytes), target_bytes, len(footer.leaves)):
-        for rows in _split_batch(batch, target_bytes, done):
+        for rows in split_batch(batch, target_bytes, done):
             columns, faults = zip(*map(cells_of, headers, rows.flatten(), meanings), strict=True)
             cell_faults = {header: it for header, it in zip(headers, faults, strict=True) if it}
             place = partial(_place, done)
@@ -108,7 +108,7 @@ def _join_small_batches(batches: Iterable[pa.Array], target_bytes: int, leaves: 
         yield pa.concat_arrays(waiting)
 
 
-def _split_batch(batch: pa.Array, target_bytes: int, rows_before: int) -> Iterator[pa.Array]:
+def split_batch(batch: pa.Array, target_bytes: int, rows_before: int) -> Iterator[pa.Array]:
     """Split a batch into even pieces of about `target_bytes` as text. Raises BadFile if a row is too long."""
     sizes = row_sizes(batch)
     if len(long := np.flatnonzero(sizes > MAX_RECORD_BYTES)):

@@ -16,7 +16,7 @@ from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
 
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
-from bucketload.formats.containers import UnpackBudget
+from bucketload.storage.unpacking import UnpackBudget
 
 MAX_TEXT_BYTES = 150 << 20  # of the shared strings, which are kept in memory
 MAX_PART_BYTES = 8 << 20  # of any other part that is read whole, such as the styles

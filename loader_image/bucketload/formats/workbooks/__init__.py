@@ -1,65 +1,87 @@
-"""Reads one sheet of an Excel workbook, as a grid of text."""
+"""Reads the chosen sheets of a workbook, each as a grid of text. A module here opens each kind of workbook."""
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import closing
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from itertools import chain
 
 import pyarrow as pa
 
-from bucketload.config import Source, Xlsx
+from bucketload.config import Xlsx
 from bucketload.errors import BadFile, BucketloadError
 from bucketload.errors.causes import Kind, suggest
-from bucketload.errors.wording import listed, quote
+from bucketload.errors.wording import listed, printable, quote
 from bucketload.formats.chunk import Chunk, Fault, Place, notes_chunk
-from bucketload.formats.containers import Member
-from bucketload.formats.excel.sheet import Sheet
-from bucketload.formats.excel.workbook import open_workbook
-from bucketload.formats.grids.chunks import grid_chunk
-from bucketload.formats.grids.footer import MOST_FOOTER_ROWS, check_skipped_footer, without_footer
+from bucketload.formats.grids.chunks import grid_chunk, in_groups
+from bucketload.formats.grids.footer import check_skipped_footer, without_footer
 from bucketload.formats.grids.header import Header, find_header
 from bucketload.formats.grids.record import Record
 from bucketload.formats.grids.row_kinds import count_header_words, filled_cells, used_width
 from bucketload.formats.grids.titles import index_below_title, read_head, sample_rows
+from bucketload.formats.workbooks.sheet import Sheet
+from bucketload.schema.cells import ONLY_TEXT, Cells
 
-_CHUNK_CELLS = 100_000
-_CHUNK_CHARACTERS = 4 << 20
+
+def read_sheets(sheets: Sequence[Sheet], settings: Xlsx) -> Iterator[Chunk]:
+    used = [sheet for sheet in sheets if sheet.has_data]
+    chosen = _choose_sheets(sheets, used, settings.sheet)
+    for sheet in chosen:
+        for chunk in _read_named_sheet(sheet, settings) if len(chosen) > 1 else _read_sheet(sheet, settings):
+            if settings.sheet_column and chunk.headers:
+                titles = Cells(pa.repeat(sheet.title, chunk.size), ONLY_TEXT)
+                yield chunk.with_added_columns({settings.sheet_column: titles})
+            else:
+                yield chunk
+    if others := [quote(it.title) for it in used if it not in chosen]:
+        yield notes_chunk(f"skipped the other sheets: {listed(others, 50)}")
 
 
-def read_excel(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
-    settings = source.xlsx
+@contextmanager
+def damage_as_bad_file(what: str) -> Iterator[None]:
     try:
-        with closing(open_workbook(file.stream)) as workbook:
-            sheets = [Sheet(worksheet) for worksheet in workbook.worksheets]
-            used = [sheet for sheet in sheets if not all(record.is_blank for record in sheet.records())]
-            if sheet := _choose_sheet(sheets, used, settings.sheet):
-                yield from _read_sheet(sheet, settings)
-            if others := [quote(it.title) for it in used if it is not sheet]:
-                yield notes_chunk(f"skipped the other sheets: {listed(others, 50)}")
+        yield
     except BucketloadError:
         raise
-    except Exception as error:  # openpyxl lets through whatever a damaged part happens to raise.
-        problem = f"it cannot be read as an Excel workbook ({type(error).__name__})"
+    except Exception as error:  # The libraries let through whatever a damaged part happens to raise.
+        problem = f"it cannot be read as {what} ({type(error).__name__})"
         raise BadFile(Kind.DAMAGED, problem, remedy="Send it again") from error
 
 
-def _choose_sheet(sheets: list[Sheet], used: list[Sheet], name: str | None) -> Sheet | None:
-    """Return the named sheet, or else the only one with data. `used` is the sheets that have any."""
+def _choose_sheets(sheets: Sequence[Sheet], used: list[Sheet], names: list[str] | None) -> list[Sheet]:
+    """Return the named sheets, or else the only one with data. `used` is the sheets that have any."""
     if not sheets:
         raise BadFile(Kind.DAMAGED, "no sheet of cells can be found in it", remedy="Save it again as .xlsx")
     visible = [sheet for sheet in used if sheet.is_visible] or used
     titles = listed((quote(sheet.title) for sheet in sheets), 50)
-    if name is None:
+    if not names:
         if len(visible) < 2:
-            return next(iter(visible), None)
+            return visible
         problem = f"it has several sheets ({titles}), and `xlsx.sheet` names none"
+    elif missing := [name for name in names if not any(_is_named(it, name) for it in sheets)]:
+        problem = f"it has no sheet {quote(missing[0])}, only {titles}"
     else:
-        if named := [it for it in sheets if it.title.strip().casefold() == name.strip().casefold()]:
-            return named[0]
-        problem = f"it has no sheet {quote(name)}, only {titles}"
+        return [it for it in sheets if any(_is_named(it, name) for name in names)]
     likeliest = sorted(visible, key=_table_score, reverse=True)[:2]
     choices = (suggest("xlsx", "to load that one", sheet=sheet.title) for sheet in likeliest)
     raise BadFile(Kind.PLACE_OF_ROWS, problem, *choices)
+
+
+def _is_named(sheet: Sheet, name: str) -> bool:
+    """A hidden sheet is often a template or a copy, so a glob passes over it."""
+    title, name = sheet.title.strip().casefold(), name.strip().casefold()
+    return title == name or (sheet.is_visible and fnmatchcase(title, name))
+
+
+def _read_named_sheet(sheet: Sheet, settings: Xlsx) -> Iterator[Chunk]:
+    """For one of several, so that each message says which."""
+    name = f"sheet {printable(sheet.title)}"
+    try:
+        for chunk in _read_sheet(sheet, settings):
+            yield replace(chunk, member=name, notes=tuple(f"in {name}, {note}" for note in chunk.notes))
+    except BadFile as error:
+        raise BadFile.of(*(it.within(name) for it in error.causes)) from error
 
 
 def _table_score(sheet: Sheet) -> tuple[bool, int]:
@@ -80,7 +102,7 @@ def _read_sheet(sheet: Sheet, settings: Xlsx) -> Iterator[Chunk]:
     if not (header := find_header(head, settings)):
         return
     rows = (record for record in chain(head[header.skipped :], records) if not record.is_blank)
-    yield from without_footer(_chunks(rows, header, sheet), settings)
+    yield from without_footer((_chunk(it, header, sheet) for it in in_groups(rows, header)), settings)
     below = (it._replace(cells=_padded(it.cells, width)) for it in footer if not it.is_blank)
     yield from check_skipped_footer(list(below), header)
     if sheet.merged:
@@ -96,22 +118,6 @@ def _without_last_rows(records: Iterator[Record], count: int, last_rows: deque[R
         while last_rows and (filled_rows > count or last_rows[0].is_blank):
             filled_rows -= not last_rows[0].is_blank
             yield last_rows.popleft()
-
-
-def _chunks(records: Iterator[Record], header: Header, sheet: Sheet) -> Iterator[Chunk]:
-    """Group the rows into chunks.
-
-    The last chunk is long enough to hold any footer, and some rows to compare it with.
-    """
-    rows = list(islice(records, spare := MOST_FOOTER_ROWS + 20))
-    characters = 0
-    for record in records:
-        rows.append(record)
-        characters += sum(len(cell) for cell in record.cells if cell)
-        if (len(rows) - spare) * header.width >= _CHUNK_CELLS or characters > _CHUNK_CHARACTERS:
-            yield _chunk(rows[:-spare], header, sheet)
-            rows, characters = rows[-spare:], 0
-    yield _chunk(rows, header, sheet)
 
 
 def _chunk(rows: list[Record], header: Header, sheet: Sheet) -> Chunk:

@@ -1,0 +1,48 @@
+"""Comment lines. In a web server's log, one of them names the columns."""
+
+from collections.abc import Iterator
+
+from bucketload.config import Csv
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
+from bucketload.errors.wording import quote
+from bucketload.formats.chunk import Chunk, notes_chunk
+from bucketload.formats.csv.lines import Lines
+
+_FIELDS = "#Fields:"
+
+
+class Comments:
+    """One file's comments."""
+
+    def __init__(self, settings: Csv) -> None:
+        self._mark, self._has_some = settings.comment, False
+        self.names: list[str] | None = None
+        """Those of a `#Fields:` comment at the top."""
+
+    def skip_at_top(self, lines: Lines) -> None:
+        while self._mark:
+            lines.read_at_least(len(mark := self._mark.encode()))
+            if not lines.data.startswith(mark):
+                return
+            self._has_some = True
+            self.names = _names_in(lines.skip(1).decode(errors="replace")) or self.names
+
+    def may_be_in(self, block: bytes) -> bool:
+        mark = (self._mark or "").encode()
+        return bool(mark) and (block.startswith(mark) or b"\n" + mark in block or b"\r" + mark in block)
+
+    def skip(self, text: str, line: int) -> None:
+        """For one further down."""
+        self._has_some = True
+        if self.names and _names_in(text) not in (None, self.names):
+            problem = f"line {line} names other columns than the comment at the top does"
+            raise BadFile(Kind.HEADER, problem, remedy="Have each part sent as a file of its own", line=line)
+
+    def notes(self) -> Iterator[Chunk]:
+        if self._mark and self._has_some:
+            yield notes_chunk(f"skipped the lines that start with {quote(self._mark)}")
+
+
+def _names_in(comment: str) -> list[str] | None:
+    return comment.removeprefix(_FIELDS).split() if comment.startswith(_FIELDS) else None

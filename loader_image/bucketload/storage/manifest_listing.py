@@ -1,0 +1,101 @@
+"""Turns a listing into one object for each manifest, whose version is the manifest's and its files' together."""
+
+import hashlib
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import NamedTuple
+
+from bucketload.config import Source
+from bucketload.errors import BadFile, FileGone
+from bucketload.errors.causes import Kind
+from bucketload.errors.wording import printable
+from bucketload.storage import keys, manifests
+from bucketload.storage.s3 import S3, Part, S3Object
+
+
+class Delivered(NamedTuple):
+    """A version of a manifest that the ledger knows."""
+
+    written: datetime
+    parts: Sequence[Part]
+    is_settled: bool
+    """Whether it is the newest version, and nothing more will become of it."""
+    has_loaded: bool
+
+    def is_of(self, manifest: S3Object) -> bool:
+        return (self.written, self.parts[0].etag) == (manifest.modified, manifest.etag)
+
+
+def manifests_among(listed: Mapping[str, S3Object], source: Source) -> list[S3Object]:
+    selection = keys.Selection(source)
+    return [it for it in listed.values() if selection.is_manifest(it.uri.removeprefix(source.path))]
+
+
+def as_deliveries(
+    listed: Mapping[str, S3Object], known: Mapping[str, Sequence[Delivered]], source: Source, s3: S3
+) -> Iterator[S3Object]:
+    """Yield what may be new. A settled manifest is read again only if it, or one of its files, has changed."""
+    found = sorted(manifests_among(listed, source), key=lambda it: (it.modified, it.uri), reverse=True)
+    if not found and (
+        files := [it for it in listed.values() if keys.is_data(it.uri.removeprefix(source.path))]
+    ):
+        yield _waiting(source.path, max(it.modified for it in files), None)
+    of_newer_manifests: set[str] = set()  # A later delivery may well use the same names.
+
+    def changed_files(version: Delivered) -> list[S3Object]:
+        return [
+            now
+            for part in version.parts
+            if (now := listed.get(part.key)) and now.etag != part.etag and part.key not in of_newer_manifests
+        ]
+
+    for manifest in found:
+        versions = [it for it in known.get(manifest.uri, ()) if it.is_of(manifest)]
+        if settled := next((it for it in versions if it.is_settled and not changed_files(it)), None):
+            of_newer_manifests.update(part.key for part in settled.parts)
+            continue
+        uris = _files_of(manifest, source, s3, listed)
+        overwritten = [file for it in versions if it.has_loaded for file in changed_files(it)]
+        of_newer_manifests.update(uris)
+        if missing := [Part(uri, "", 0) for uri in uris if uri not in listed]:
+            yield _waiting(manifest.uri, manifest.modified, tuple(missing))
+            continue
+        # Files may come after their manifest. But one that changes after it has loaded may be the next delivery's.
+        yield _complete(
+            manifest, [listed[it] for it in uris], max(it.modified for it in (manifest, *overwritten))
+        )
+
+
+def delivery_at(uri: str, source: Source, s3: S3) -> S3Object:
+    """For a preview: one manifest with its files, as they are now. Raises BadFile if some have not come."""
+    listed = {it.uri: it for page in s3.pages(source.path) for it in page}
+    uris = _files_of(listed[uri], source, s3, listed)
+    if missing := next((it for it in uris if it not in listed), None):
+        raise BadFile(Kind.MANIFEST, f"it would wait for {printable(missing)}")
+    return _complete(listed[uri], [listed[it] for it in uris], listed[uri].modified)
+
+
+def _complete(manifest: S3Object, files: Sequence[S3Object], modified: datetime) -> S3Object:
+    parts = tuple(Part(it.uri, it.etag, it.size) for it in (manifest, *files))
+    etag, size = _hash(manifest.modified, parts), sum(part.size for part in parts)
+    return S3Object(manifest.uri, etag, size, modified, parts=parts, marked=manifest.modified)
+
+
+def _files_of(manifest: S3Object, source: Source, s3: S3, listed: Mapping[str, S3Object]) -> list[str]:
+    """Nothing if it cannot be read. Its loader then holds it, and says why."""
+    with suppress(BadFile, FileGone):
+        manifests.check_size(manifest.size)
+        s3.download(manifest.uri, manifest.etag, data := io.BytesIO())
+        return list(manifests.parse(data.getvalue(), manifest.uri, source, listed).files)
+    return []
+
+
+def _waiting(uri: str, modified: datetime, missing: tuple[Part, ...] | None) -> S3Object:
+    etag = f"waiting {_hash(modified, missing)}" if missing else "waiting"
+    return S3Object(uri, etag, 0, modified, parts=missing, awaits_marker=True)
+
+
+def _hash(written: datetime, parts: Sequence[Part]) -> str:
+    return hashlib.sha256(repr((written.timestamp(), [*map(tuple, parts)])).encode()).hexdigest()[:32]

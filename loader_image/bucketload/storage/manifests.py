@@ -1,0 +1,178 @@
+"""`delivery: manifest`: what a manifest says, and whether its files are so."""
+
+import base64
+import json
+import posixpath
+import re
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bucketload.config import Manifest, Source
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
+from bucketload.errors.wording import listed, plural, printable, quote
+from bucketload.schema.names import match_key
+
+MAX_MANIFEST_BYTES = 16 << 20
+
+_SPACE = re.compile(r"\s*")
+_SEND_AGAIN = "Have that file or the manifest sent again"
+
+
+@dataclass(frozen=True)
+class ListedFile:
+    """What a manifest says of one file."""
+
+    name: str
+    size: int | None = None
+    rows: int | None = None
+    md5: str | None = None
+
+    def check_bytes(self, size: int, md5: bytes | None) -> None:
+        if self.size not in (None, size):
+            raise self._differs(f"has {plural(size, 'byte')}, and the manifest says {self.size:,}")
+        if self.md5 and md5 and self.md5.lower() != md5.hex() and self.md5 != base64.b64encode(md5).decode():
+            raise self._differs("does not have the MD5 that the manifest says")
+
+    def checked_rows(self, rows: int, may_have_header: bool) -> int:
+        """Return the rows as the manifest counts them. Redshift counts a header, but then also gives the size."""
+        if self.rows is None or self.rows == rows:
+            return rows
+        if may_have_header and self.size and self.rows == rows + 1:
+            return self.rows
+        raise self._differs(f"has {plural(rows, 'row')}, and the manifest says {self.rows:,}")
+
+    def _differs(self, how: str) -> BadFile:
+        return BadFile(Kind.MANIFEST, f"{printable(self.name)} {how}", remedy=_SEND_AGAIN)
+
+
+@dataclass(frozen=True)
+class Contents:
+    files: dict[str, ListedFile]
+    """By URI, in the manifest's order."""
+    columns: list[str]
+    total_rows: int | None
+
+    def check_total(self, rows: int) -> None:
+        if self.total_rows not in (None, rows):
+            problem = f"its files have {plural(rows, 'row')}, and it says {self.total_rows:,}"
+            raise BadFile(Kind.MANIFEST, problem, remedy="Have the delivery sent again")
+
+
+def check_size(size: int) -> None:
+    if size > MAX_MANIFEST_BYTES:
+        problem = f"it is past the limit of {MAX_MANIFEST_BYTES >> 20} MB for a manifest"
+        raise BadFile(Kind.LIMIT, problem, remedy="If it is data, check `manifest.name`")
+
+
+def parse(data: bytes, uri: str, source: Source, present: Container[str]) -> Contents:
+    """Read the manifest at a URI. `present` has the URIs that exist. Raises BadFile."""
+    assert source.manifest
+    try:
+        text = data.decode(json.detect_encoding(data))
+        files, columns, total = (
+            _from_json(text, source.manifest) if source.manifest.files else _from_lines(text)
+        )
+        "".join((*columns, *(it.name for it in files))).encode()  # JSON can spell half of a surrogate pair.
+    except (ValueError, RecursionError) as error:
+        problem = f"it cannot be read as a manifest ({getattr(error, 'msg', type(error).__name__)})"
+        raise BadFile(Kind.MANIFEST, problem, remedy="Have it sent again, or check `manifest`") from error
+    by_uri: dict[str, ListedFile] = {}
+    for file, own in zip(files, _uris([it.name for it in files], uri, source, present), strict=True):
+        if not own.startswith(source.path) or ".." in own.split("/") or "\0" in own:
+            problem = f"it lists {quote(file.name, 200)}, which is outside the source's `path`"
+            raise BadFile(Kind.MANIFEST, problem, remedy="If that is right, make `path` a folder above both")
+        if own == uri or by_uri.setdefault(own, file) is not file:
+            problem = f"it lists {'itself' if own == uri else f'{quote(file.name, 200)} twice'}"
+            raise BadFile(Kind.MANIFEST, problem, remedy="Have it sent again")
+    return Contents(by_uri, columns, total)
+
+
+def _from_lines(text: str) -> tuple[list[ListedFile], list[str], None]:
+    if text.lstrip().startswith(("{", "[")):
+        problem = "it is JSON, and `manifest.files` does not say where it lists its files"
+        raise BadFile(Kind.MANIFEST, problem, remedy="Set that to a dotted path, such as entries.url")
+    return [ListedFile(line.strip()) for line in text.splitlines() if line.strip()], [], None
+
+
+def _from_json(text: str, settings: Manifest) -> tuple[list[ListedFile], list[str], int | None]:
+    documents = list(_documents(text))
+    found = next(
+        (it for path in settings.files if (it := list(_values_at(documents, path.split("."))))), None
+    )
+    if found is None or any(not isinstance(name, str | list) or name == "" for name, _ in found):
+        problem = f"it has no list of files at `manifest.files: {listed(settings.files)}`"
+        raise BadFile(Kind.MANIFEST, problem, remedy="Check that, or `exclude` it")
+    found = [(name, owner) for name, owner in found if name != []]
+    files = [
+        ListedFile(
+            name, _count(owner, settings.size), _count(owner, settings.rows), _md5(owner, settings.md5)
+        )
+        for name, owner in found
+    ]
+    names = (it for path in settings.columns for it, _ in _values_at(documents, path.split(".")) if it)
+    columns = list(map(str, names))
+    if len(columns) == 1:
+        columns = [name.strip() for name in columns[0].split(",")]
+    return files, columns, _count(documents[0], settings.rows) if len(documents) == 1 else None
+
+
+def _documents(text: str) -> Iterator[Any]:
+    """There is one, or as in DynamoDB's manifests, one on each line."""
+    at, decoder = 0, json.JSONDecoder()
+    while (space := _SPACE.match(text, at)) and space.end() < len(text):
+        document, at = decoder.raw_decode(text, space.end())
+        yield document
+
+
+def _values_at(value: Any, steps: Sequence[str], owner: Any = None) -> Iterator[tuple[Any, Any]]:
+    """Yield each value at a path, with the object that has it if that is about it alone. An empty list counts."""
+    if isinstance(value, list) and value:
+        for item in value:
+            if not (found := list(_values_at(item, steps))) and isinstance(item, dict) and owner is not None:
+                found = [(None, None)]  # An entry without a key would be a file that is silently left out.
+            yield from found
+    elif value == [] or not steps:
+        yield value, owner
+    elif isinstance(value, dict):
+        for key, member in value.items():
+            if match_key(key) == match_key(steps[0]):
+                yield from _values_at(member, steps[1:], value)
+
+
+def _first_at(owner: Any, paths: Sequence[str]) -> Any:
+    found = (value for path in paths for value, parent in _values_at(owner, path.split(".")) if parent)
+    return (
+        next((it for it in found if isinstance(it, str | int | float)), None)
+        if isinstance(owner, dict)
+        else None
+    )
+
+
+def _count(owner: Any, paths: Sequence[str]) -> int | None:
+    """Other values, such as a size of "1.2 MB", cannot be checked."""
+    text = str(_first_at(owner, paths)).removesuffix(".0")
+    return int(text) if text.isdecimal() else None
+
+
+def _md5(owner: Any, paths: Sequence[str]) -> str | None:
+    return str(_first_at(owner, paths) or "") or None
+
+
+def _uris(names: list[str], manifest: str, source: Source, present: Container[str]) -> Iterator[str]:
+    """A name is a URI, or a key in the bucket, or else a path from the manifest's folder or from the source's."""
+    bucket, folder = f"s3://{source.bucket}/", manifest[: manifest.rindex("/") + 1]
+    top = f"{manifest.removeprefix(bucket).partition('/')[0]}/"
+    are_keys = any(name.startswith(("/", top)) for name in names)
+    for name in names:
+        if "://" in name:
+            yield re.sub("^s3[an]://", "s3://", name)
+            continue
+        as_keys = [bucket + name.removeprefix("/"), bucket + name]
+        as_paths = [
+            f"s3://{posixpath.normpath(start.removeprefix('s3://') + name)}"
+            for start in (folder, source.path)
+        ]
+        choices = as_keys + as_paths[:1] if are_keys else as_paths
+        yield next((it for it in choices if it in present), choices[0])
