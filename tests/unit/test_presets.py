@@ -57,6 +57,7 @@ def test_preview_recognises_the_feed_and_prints_a_short_source(preset, moto):
     result = preview(f"s3://{bucket}/in/{key}", None, {}, 5)
     assert (result.preset, result.causes, result.rows.count > 1) == (preset, [], True)
     printed = yaml.safe_load(result.source_yaml)
+    assert printed["path"].startswith(f"s3://{bucket}/in/") and "2031" not in printed["path"]
     assert printed == {
         "path": printed["path"],
         "preset": preset,

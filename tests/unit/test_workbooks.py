@@ -34,7 +34,7 @@ def test_an_xls_cell_gives_its_stored_value():
     assert Reading("a.xls", xls(S=[HEADER, row])).rows == [STORED]
     assert "shows the error #DIV/0!" in refusal("a.xls", xls(S=[["a", "b"], [1, "#DIV/0!"]])).problem
     assert "cannot be read" in refusal("a.xls", xls(S=[HEADER, *[row] * 200])[:-3000]).problem
-    assert "limit of 30 MB" in refusal("a.xls", xls(S=[HEADER]) + bytes(30 << 20)).problem
+    assert "limit of 20 MB" in refusal("a.xls", xls(S=[HEADER]) + bytes(20 << 20)).problem
 
 
 def number(value, text, **more):

@@ -164,7 +164,7 @@ class Manifest(Section):
     """For `delivery: manifest`: globs below `path` for the manifests."""
     files: Paths = []
     """The dotted path in a JSON manifest to its files' keys or URIs, such as `entries.url`, or several paths to
-    try. Left out, the manifest is text, with a file on each line."""
+    try. Left out, the manifest is a bare JSON list, or text with a file on each line."""
     size: Paths = ["size", "bytes", "size_bytes", "content_length", "meta.content_length"]
     """Where a file's size may be given, beside its key."""
     rows: Paths = ["rows", "row_count", "record_count", "item_count", "meta.record_count"]

@@ -3,6 +3,7 @@
 import re
 import zoneinfo
 from datetime import timedelta
+from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -165,8 +166,8 @@ class Snapshot(Section):
     holds none."""
 
     @property
-    def min_share(self) -> float:
-        return float(self.min_size.removesuffix("%")) / 100
+    def min_share(self) -> Fraction:
+        return Fraction(self.min_size.removesuffix("%")) / 100
 
 
 class Recent(Section):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import Any
 
 from bucketload.config import Partition
@@ -139,7 +140,7 @@ class OverwritePeriods:
     """The files whose periods stay as they are."""
     read_again_ids: Collection[int]
     """Earlier readings of the same bytes. All their rows go first, as they may have given other periods."""
-    min_share: float
+    min_share: Fraction
     """Of the rows that a period has now, the least that the file must have."""
     overlap: Overlap
     """It applies to those of its files that have one of the same periods."""

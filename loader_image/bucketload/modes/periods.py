@@ -1,6 +1,7 @@
 """`snapshot.per`: each period of the table is from the newest delivery that holds it."""
 
 from collections.abc import Collection, Sequence
+from fractions import Fraction
 
 from bucketload.config import Source
 from bucketload.destinations.changes import Overlap, OverwritePeriods, Retype, SmallPeriod, UnmetCondition
@@ -68,7 +69,9 @@ class PeriodsMode(SnapshotMode):
                 if newness(it, source) > newness(file.entry, source) and not is_excluded(it, source)
             },
             read_again_ids=gone,
-            min_share=0 if file.entry.has_accepted(Kind.SMALL_SNAPSHOT) else source.snapshot.min_share,
+            min_share=Fraction()
+            if file.entry.has_accepted(Kind.SMALL_SNAPSHOT)
+            else source.snapshot.min_share,
             overlap=_required_overlap(transaction, job, file, others),
             retypes=retypes,
             partitions=source.partitions,

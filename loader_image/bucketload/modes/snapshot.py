@@ -121,10 +121,9 @@ def _outdated(entry: Entry, newer: Entry, source: Source) -> Verdict:
 def _too_small(file: Prepared, present: int, source: Source) -> Cause | None:
     """`present` is how many rows the table has."""
     share = source.snapshot.min_size
-    percent = float(share.removesuffix("%"))
-    if not percent or file.entry.has_accepted(Kind.SMALL_SNAPSHOT):
+    if not source.snapshot.min_share or file.entry.has_accepted(Kind.SMALL_SNAPSHOT):
         return None
-    if file.rows and file.rows * 100 >= present * percent:
+    if file.rows and file.rows >= present * source.snapshot.min_share:
         return None
     size = (
         f"has {plural(file.rows, 'row')}, under {share} of the table's {present:,}"

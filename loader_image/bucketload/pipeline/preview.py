@@ -1,26 +1,22 @@
 """A dry run of one file, through the very code that loads it."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING
 
 import pyarrow as pa
-import yaml
 
-from bucketload.config import Source, presets
+from bucketload.config import Source
 from bucketload.destinations import capabilities_of
 from bucketload.errors import BadFile, ConfigError, FileGone
 from bucketload.errors.causes import Cause, Suggestion
-from bucketload.errors.wording import printable
 from bucketload.formats import recognising
 from bucketload.formats.files import read_download, read_file
-from bucketload.schema.date_formats import formats_like, puts_day_first
-from bucketload.schema.names import column_name
+from bucketload.pipeline.drafting import source_around, source_yaml
 from bucketload.schema.reading import Reading
 from bucketload.schema.render import as_text
 from bucketload.schema.table import Table
@@ -94,10 +90,10 @@ def preview(
     result = Preview(Rows(most_rows, rehearsal))
     applied: list[Suggestion] = []
     readings: dict[str, Reading] = {}
-    with _opened(location, source or _source_around(location)) as file, ExitStack() as downloads:
+    with _opened(location, source or source_around(location)) as file, ExitStack() as downloads:
         if not (source and source.preset):
             result.preset = recognising.preset_for(file, location)
-        source = source or _source_around(location, result.preset)
+        source = source or source_around(location, result.preset)
         given = source
         read: Read = partial(read_file, file, location)
         for _ in range(_MOST_ROUNDS):
@@ -122,20 +118,8 @@ def preview(
                 break
             applied.append(first)
             source = source.with_settings(first.settings)
-    result.source_yaml = _source_yaml(source, readings, applied, given.preset)
+    result.source_yaml = source_yaml(source, readings, applied, given.preset)
     return result
-
-
-def _source_around(location: str, preset: str | None = None) -> Source:
-    """Its folder lies above any partitions. A manifest's files may be anywhere in its bucket."""
-    of_preset = presets.read(preset) if preset else {}
-    folder = re.sub(r"(?s)/[^/]+=.*", "/", f"{location.rpartition('/')[0]}/")
-    is_usable = re.fullmatch(r"s3://[\w.-]{3,255}/[^*]*", folder)
-    own = {"name": "preview", "path": folder if is_usable else "s3://bucket/folder/", "preset": preset}
-    if "manifest" in of_preset:
-        own["path"] = "/".join(str(own["path"]).split("/")[:3])
-    # Without a merge key, its rows can only be read as they would be added.
-    return Source.model_validate(own | ({"mode": "append"} if of_preset.get("mode") == "merge" else {}))
 
 
 def _is_manifest(location: str, source: Source) -> bool:
@@ -182,59 +166,3 @@ def _shown(values: pa.Array, type: ColumnType) -> list[str | None]:
     text = as_text(values)
     texts: list[str | None] = text.to_pylist()
     return [it and it.replace(".000000", "") for it in texts] if pa.types.is_temporal(values.type) else texts
-
-
-def _source_yaml(
-    source: Source, readings: dict[str, Reading], applied: list[Suggestion], preset: str | None
-) -> str:
-    """The source with the advice followed. Unless it has a preset, this file's types and spellings are declared."""
-    checks = "".join(f"# Check this choice: {printable(str(it))}\n" for it in applied)
-    if preset:
-        return checks + _beside_preset(source, preset)
-    settings: dict[str, Any] = source.model_dump(exclude_defaults=True, exclude={"name", "columns"})
-    if settings.get("table") == f"raw.{source.name}":
-        del settings["table"]
-    if {reading.spelling.decimal for reading in readings.values()} - {None} == {","}:
-        settings.setdefault("csv", {})["decimal"] = ","
-
-    declared = {name: column.model_dump(exclude_defaults=True) for name, column in source.columns.items()}
-    for name, reading in readings.items():
-        column = declared[column_name(name)] = {
-            "type": str(reading.type),
-            **declared.pop(column_name(name), {}),
-        }
-        for format in formats_like(reading.doubtful_date) if reading.doubtful_date else ():
-            if puts_day_first(format) == reading.spelling.day_first:
-                column["format"] = format
-    if declared:
-        settings["columns"] = {
-            name.title() if name in ("true", "false") else name: it["type"] if list(it) == ["type"] else it
-            for name, it in declared.items()
-        }
-    return checks + yaml.safe_dump(settings, sort_keys=False, allow_unicode=True)
-
-
-def _beside_preset(source: Source, preset: str) -> str:
-    """Only the keys in which the source differs from its preset."""
-    is_merge = presets.read(preset).get("mode") == "merge"
-    bare = {"name": source.name, "path": source.path, "preset": preset} | (
-        {"merge_key": "?"} if is_merge else {}
-    )
-    own = _differences(source.model_dump(), Source.model_validate(bare).model_dump())
-    if source.name == "preview" and is_merge:  # `_source_around` had to leave the merge out.
-        own = {
-            key: it for key, it in own.items() if key not in ("mode", "merge_key", "order_by", "delete_when")
-        }
-    text = yaml.safe_dump({"path": source.path, "preset": preset} | own, sort_keys=False, allow_unicode=True)
-    return text + (
-        "merge_key: id # Check this: it must be the table's primary key.\n"
-        * (source.name == "preview" and is_merge)
-    )
-
-
-def _differences(own: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _differences(it, others.get(key) or {}) if isinstance(it, dict) else it
-        for key, it in own.items()
-        if it != others.get(key) and (it or key in others)
-    }

@@ -91,6 +91,8 @@ def parse(data: bytes, uri: str, source: Source, present: Container[str]) -> Con
 
 def _from_lines(text: str) -> tuple[list[ListedFile], list[str], None]:
     if text.lstrip().startswith(("{", "[")):
+        if isinstance(names := next(_documents(text)), list) and all(isinstance(it, str) for it in names):
+            return list(map(ListedFile, names)), [], None
         problem = "it is JSON, and `manifest.files` does not say where it lists its files"
         raise BadFile(Kind.MANIFEST, problem, remedy="Set that to a dotted path, such as entries.url")
     return [ListedFile(line.strip()) for line in text.splitlines() if line.strip()], [], None

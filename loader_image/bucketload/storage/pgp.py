@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO
 
 from bucketload.config import Decrypt
@@ -24,6 +24,8 @@ SIGNATURE = re.compile(
 )
 # Nothing is asked of the network. A signature proves nothing without its sender's key, so it is not checked.
 _OPTIONS = ("--batch", "--no-options", "--disable-dirmngr", "--pinentry-mode=loopback", "--skip-verify")
+# The numbers are GnuPG's for a passphrase that is wrong, and for one that is missing.
+_WRONG_PASSPHRASE = re.compile(r"BAD_PASSPHRASE|_failed (67108875|67109041)|symkey_decrypt")
 _AGENT_OPTIONS = (
     "s2k-count 65536\ndisable-scdaemon\n"  # It would otherwise take a second to time the machine.
 )
@@ -31,10 +33,8 @@ _AGENT_OPTIONS = (
 
 def decrypted(encrypted: IO[bytes], settings: Decrypt, budget: UnpackBudget) -> Scratch:
     """Return the plain bytes, but only once all of them have passed the integrity check. Raises BadFile."""
-    with ExitStack() as unless_whole, _keyring(settings) as (command, home), TemporaryFile() as copy:
+    with ExitStack() as unless_whole, _keyring(settings) as (command, home), _on_disk(encrypted) as copy:
         plain = unless_whole.enter_context(Scratch())
-        shutil.copyfileobj(encrypted, copy)
-        copy.seek(0)
         status = home / "status"
         with (
             _passphrase_pipe(settings) as pipe,
@@ -56,13 +56,24 @@ def decrypted(encrypted: IO[bytes], settings: Decrypt, budget: UnpackBudget) -> 
         return plain
 
 
+@contextmanager
+def _on_disk(stream: IO[bytes]) -> Iterator[int]:
+    """Give a file descriptor that is at the start of the stream's bytes."""
+    with Scratch() as copy:
+        if not isinstance(stream, Scratch):
+            shutil.copyfileobj(stream, copy)
+            stream = copy
+        descriptor = stream.fileno()
+        stream.flush()
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        yield descriptor
+
+
 def _check_status(status: str, exit_code: int, settings: Decrypt) -> None:
     words = set(re.findall(r"(?m)^\[GNUPG:\] (\w+)", status))
     if not exit_code and {"DECRYPTION_OKAY", "GOODMDC"} <= words and "DECRYPTION_FAILED" not in words:
         return
-    if "DECRYPTION_KEY" not in words and (
-        "BAD_PASSPHRASE" in words or re.search(r"_failed \d*(67108875|67109041)|symkey_decrypt", status)
-    ):
+    if "DECRYPTION_KEY" not in words and _WRONG_PASSPHRASE.search(status):
         raise BadFile(
             Kind.FORMAT,
             "the passphrase does not open it or its key",

@@ -1,5 +1,6 @@
 """Reads Excel's old .xls workbooks, with xlrd."""
 
+import gc
 import io
 import math
 from collections.abc import Iterator
@@ -23,7 +24,8 @@ from bucketload.formats.workbooks.sheet import (
     value_as_text,
 )
 
-MAX_FILE_BYTES = 30 << 20  # xlrd keeps the file in memory, and a sheet in several times its size.
+MAX_FILE_BYTES = 20 << 20  # xlrd keeps the file in memory, and a sheet in several times its size.
+_LARGE_SHEET_ROWS = 1000
 
 
 def read_xls(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
@@ -58,14 +60,23 @@ def _open(contents: bytes) -> Any:
 
 class _Sheet(Sheet):
     def __init__(self, book: Any, index: int) -> None:
-        sheet = book.sheet_by_index(index)
-        super().__init__(sheet.name, not sheet.visibility)
-        book.unload_sheet(index)
         self._book, self._index = book, index
+        sheet = self._load()
+        super().__init__(sheet.name, not sheet.visibility)
+        self.has_data = any(str(cell.value).strip() for row in sheet.get_rows() for cell in row)
+
+    def _load(self) -> Any:
+        """Keep only one sheet in memory. A sheet refers to itself, so it takes a collection to free it."""
+        for other in range(self._book.nsheets):
+            if other != self._index and self._book.sheet_loaded(other):
+                is_large = self._book.sheet_by_index(other).nrows > _LARGE_SHEET_ROWS
+                self._book.unload_sheet(other)
+                if is_large:
+                    gc.collect()
+        return self._book.sheet_by_index(self._index)
 
     def _rows(self) -> Iterator[tuple[int, dict[int, str]]]:
-        sheet = self._book.sheet_by_index(self._index)
-        self._book.unload_sheet(self._index)  # It then lasts only as long as this loop.
+        sheet = self._load()
         self.merged = [
             f"{xlrd.cellname(top, left)}:{xlrd.cellname(bottom - 1, right - 1)}"
             for top, bottom, left, right in sheet.merged_cells
