@@ -119,7 +119,7 @@ def long_ods(scale):
 
 
 def long_xls(scale):
-    return {"0.xls": files.xls(S=[columns(5 * scale), *([n] * 5 * scale for n in range(65_000))])}
+    return {"0.xls": files.xls(S=[columns(5 * scale), *([n] * 5 * scale for n in range(60_000))])}
 
 
 CASES = {
@@ -153,7 +153,7 @@ CASES = {
     "100,000 and 1,000,000 such rows of ORC": Case(long_orc),
     "50,000 and 500,000 rows of XML": Case(long_xml, "xml: {records: row}"),
     "an .ods sheet of 100,000 and 1,000,000 cells": Case(long_ods),
-    "an .xls sheet of 325,000 and 3,250,000 cells": Case(long_xls),
+    "an .xls sheet of 300,000 and 3,000,000 cells": Case(long_xls),
 }
 
 

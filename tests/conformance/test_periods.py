@@ -63,6 +63,13 @@ def test_parts_of_one_period_do_not_erase_each_other(landing):
     assert landing.column("v") == ["c0", "a0", "a1", "a2"]
 
 
+def test_small_files_that_came_together_stay_in_doubt(landing):
+    landing.load({"eu.csv": dump("a", jan=1), "us.csv": dump("b", jan=1)})
+    landing.act("retry")
+    landing.load()
+    assert (landing.column("v"), landing.states()["us.csv"]) == (["a0"], "held")
+
+
 def test_a_reload_takes_back_the_periods_of_its_earlier_reading(landing):
     def configure(format):
         landing.configure(

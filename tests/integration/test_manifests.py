@@ -6,7 +6,7 @@ from unittest import mock
 
 import pytest
 
-from bucketload.errors import ConfigError
+from bucketload.errors import ConfigError, Refused
 from bucketload.pipeline.preview import preview
 from tests.files import numbered_csv
 
@@ -15,6 +15,13 @@ LISTED = {"delivery": "manifest", "manifest": {"name": "*manifest.json", "files"
 
 def manifest(*files, **top):
     return json.dumps({"entries": [it if isinstance(it, dict) else {"url": it} for it in files], **top})
+
+
+def send(landing, second, **files):
+    """Then load. A name's underscores stand for dots."""
+    for name, body in files.items():
+        landing.put_at(second, name.replace("_", "."), body)
+    landing.load()
 
 
 @pytest.fixture(autouse=True)
@@ -56,16 +63,11 @@ def test_a_new_manifest_replaces_the_old_ones_rows(landing):
 
 
 def test_files_that_are_overwritten_wait_for_their_manifest(landing):
-    def put(second, **files):
-        for key, body in files.items():
-            landing.put_at(second, key.replace("_", "."), body)
-        landing.load()
-
-    put(1, a_csv="id\n1\n", b_csv="id\n2\n", manifest_json=manifest("a.csv", "b.csv"))
-    put(2, a_csv="id\n2\n")
+    send(landing, 1, a_csv="id\n1\n", b_csv="id\n2\n", manifest_json=manifest("a.csv", "b.csv"))
+    send(landing, 2, a_csv="id\n2\n")
     assert "a file has changed since it loaded" in landing.held("manifest.json")
     assert landing.column("id") == [1, 2]
-    put(3, b_csv="id\n3\n", manifest_json=manifest("a.csv", "b.csv"))
+    send(landing, 3, b_csv="id\n3\n", manifest_json=manifest("a.csv", "b.csv"))
     assert landing.column("id") == [2, 3]
 
 
@@ -120,6 +122,49 @@ def test_no_file_loads_twice(landing):
     landing.configure()
     with pytest.raises(ConfigError, match="`delivery: manifest`, which cannot change"):
         landing.plan()
+
+
+def test_an_old_manifest_never_takes_the_files_of_a_new_one(landing):
+    send(landing, 1, a_csv="id\n1\n", b_csv="id\n2\n", mon_manifest_json=manifest("a.csv", "b.csv"))
+    send(landing, 2, a_csv="id\n3\n")
+    send(landing, 3, b_csv="id\n4\n", tue_manifest_json=manifest("a.csv", "b.csv"))
+    assert "held" not in landing.states().values()
+    landing.act("reload")
+    landing.load()
+    send(landing, 4, a_csv="id\n5\n", wed_manifest_json=manifest("a.csv"))
+    assert sorted(landing.column("id")) == [1, 2, 3, 4, 5]
+
+
+def test_a_file_may_move_to_another_manifest_but_not_be_in_both(landing):
+    send(landing, 1, a_csv="id\n1\n", b_csv="id\n2\n", x_manifest_json=manifest("a.csv", "b.csv"))
+    send(landing, 2, w_manifest_json=manifest("b.csv"), x_manifest_json=manifest("a.csv"))
+    landing.load()
+    assert sorted(landing.column("id")) == [1, 2]
+    with pytest.raises(Refused, match="in the table already"):
+        landing.act("restore", "x.manifest.json")
+    send(landing, 3, c_csv="id\n1\n", y_manifest_json=manifest("c.csv"))
+    assert "same bytes" in landing.held("y.manifest.json")
+
+
+def test_a_file_that_is_listed_again_does_not_undo_a_merge(landing):
+    landing.configure(**LISTED, mode="merge", merge_key="id")
+    send(landing, 1, a_csv="id,v\n1,old\n", x_manifest_json=manifest("a.csv"))
+    send(landing, 2, b_csv="id,v\n1,new\n", y_manifest_json=manifest("b.csv"))
+    send(landing, 3, z_manifest_json=manifest("a.csv"))
+    assert landing.column("v") == ["new"]
+
+
+def test_a_name_means_one_file_whichever_comes_first(landing):
+    landing.load({"a.csv": "id\n9\n", "d/manifest.json": manifest("a.csv")})
+    landing.load({"d/a.csv": "id\n1\n"})
+    assert landing.column("id") == [1]
+
+
+def test_only_a_sure_header_may_count_as_a_row(landing):
+    landing.load(
+        {"a.csv": "Al,Rome\nBo,Oslo\n", "manifest.json": manifest({"url": "a.csv", "rows": 2, "size": 16})}
+    )
+    assert "has 1 row, and the manifest says 2" in landing.held("manifest.json")
 
 
 def test_preview_reads_a_manifests_files(landing):

@@ -1,5 +1,6 @@
 """Files that GnuPG has encrypted."""
 
+import codecs
 import gzip
 import os
 import tempfile
@@ -37,7 +38,7 @@ def test_every_wrapping_loads_and_leaves_nothing_behind(landing, gnupg, monkeypa
     rows = [numbered_csv(id, 1).encode() for id in range(9)]
     files = {
         "a.csv.pgp": gnupg.encrypt(rows[0], "ours", "--sign", "--local-user=theirs"),
-        "b.csv.asc": gnupg.encrypt(rows[1], "ours", "--armor"),
+        "b.csv.asc": codecs.BOM_UTF8 + gnupg.encrypt(rows[1], "ours", "--armor"),
         "c.csv.gz.gpg": gnupg.encrypt(gzip.compress(rows[2]), "ours", "--throw-keyids"),
         "d.zip.pgp": gnupg.encrypt(zipped({"x.csv": rows[3]}), "ours", "--recipient=theirs"),
         "e.zip": zipped({"x.csv.pgp": gnupg.encrypt(rows[4], "ours")}),
@@ -70,13 +71,22 @@ def test_a_file_that_fails_its_check_loads_nothing(landing, gnupg):
         "changed.csv.pgp": bytes(changed),
         "cut.csv.pgp": whole[:-30],
         "joined.csv.pgp": gnupg.encrypt("id\n1\n", "ours") * 2,
+        "added.csv.asc": gnupg.encrypt("id\n1\n", "ours", "--armor") + b"2\n",
         "unchecked.csv.pgp": gnupg.encrypt("id\n1\n", "ours", "--rfc2440", "--cipher-algo=CAST5"),
         "theirs.csv.pgp": gnupg.encrypt("id\n1\n", "theirs"),
         "bomb.csv.pgp": gnupg.encrypt(b"\n" * (70 << 20), "ours"),
     }
     landing.load(files)
     assert landing.rows() == []
-    reasons = ("integrity check", "integrity check", "integrity check", "(MDC)", "another key", "500 times")
+    reasons = (
+        "integrity check",
+        "integrity check",
+        "integrity check",
+        "added to",
+        "(MDC)",
+        "another key",
+        "500 times",
+    )
     for key, reason in zip(files, reasons, strict=True):
         assert reason in landing.held(key)
 

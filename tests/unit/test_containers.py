@@ -47,6 +47,19 @@ def test_members_are_chosen_and_the_others_named(key, pack):
     assert "no known format" in refusal(key, archive, exclude=["Contact.csv"]).problem
 
 
+def test_members_pass_over_hidden_files_unless_they_name_them():
+    archive = tarred({"p.csv": "id\n1\n", "_temporary/p.csv": "id\n1\n", "_q.csv": "id\n2\n"})
+    assert Reading("a.tar", archive, archive={"members": ["*.csv", "_q.csv"]}).rows == [(1,), (2,)]
+
+
+@pytest.mark.parametrize("cells", [("1,1.5", "2;1.234"), ("1,12/25/2031", "2;03.04.2031")])
+def test_one_member_proves_nothing_for_another_that_is_written_otherwise(cells):
+    assert (
+        "ambiguous"
+        in refusal("a.tar", tarred({"us.csv": f"id,x\n{cells[0]}", "de.csv": f"id;x\n{cells[1]}"})).problem
+    )
+
+
 def test_what_a_tar_cannot_give_holds_it():
     linked = io.BytesIO()
     with tarfile.open(fileobj=linked, mode="w") as archive:
@@ -56,6 +69,7 @@ def test_what_a_tar_cannot_give_holds_it():
     cases = {
         "only a link": linked.getvalue(),
         "there twice": tarred([("a.csv", "id\n1\n"), ("a.csv", "id\n2\n")]),
+        "Delta": tarred({"a.csv": "id\n1\n", "_delta_log/0.json": "{}"}),
         "another archive": tarred({"b.tgz": tarred(TWO)}),
         "more than 10,000 files": tarred({f"{n}.csv": "" for n in range(10_001)}),
         "500 times its size": lzma.compress(tarred({"._big": bytes(65 << 20)}), preset=0),

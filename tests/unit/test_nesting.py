@@ -112,3 +112,64 @@ def test_what_is_not_dynamodbs_json_is_a_bad_row(value):
 def test_days_since_1970_are_a_date():
     read = Reading("a.json", json_lines({"d": -1}), columns={"d": {"type": "date", "format": "epoch_days"}})
     assert str(read.rows[0][0]) == "1969-12-31"
+
+
+SECRET = {"ip": "secret", "os": "x"}
+DROP = {"drop": True}
+
+
+@pytest.mark.parametrize(
+    ("row", "settings", "columns"),
+    [
+        ({"ctx": SECRET}, {"flatten": 1}, {"context": {"aliases": ["ctx"]}, "context.ip": DROP}),
+        ({"ctx": SECRET}, {"flatten": 1}, {"ctx_ip": DROP, "copy": {"from": "ctx"}}),
+        ({"ctx": SECRET}, {}, {"address": {"from": "ctx.ip", **DROP}}),
+        ({"items": [SECRET]}, {}, {"$.items.*.ip": DROP}),
+        (
+            {"p": {"after": SECRET, "before": SECRET}},
+            {"unwrap": "p.after"},
+            {"ip": DROP, "all": {"from": "p"}},
+        ),
+        (
+            {"Records": [{"detail": SECRET}]},
+            {"records": "Records", "unwrap": "detail"},
+            {"Records.detail.ip": DROP},
+        ),
+    ],
+)
+def test_a_field_is_dropped_however_it_is_named_or_reached(row, settings, columns):
+    stored = str(Reading("a.json", json_lines({"id": 1} | row), json=settings, columns=columns).rows)
+    assert ("secret" in stored, "x" in stored) == (False, True)
+
+
+def test_null_values_apply_before_types_and_from():
+    rows = [{"n": 5, "work": "N/A", "home": "h"}, {"n": "N/A"}, {"n": -999}]
+    read = Reading(
+        "a.json",
+        json_lines(*rows),
+        null_values=["N/A", "-999"],
+        columns={"phone": {"from": ["work", "home"]}},
+    )
+    columns = dict(zip(read.types, zip(*read.rows, strict=True), strict=True))
+    assert (columns["n"], columns["phone"]) == ((5, None, None), ("h", None, None))
+
+
+def test_json_in_a_cell_is_not_spelled_as_its_file_is():
+    read = Reading(
+        "a.csv", 'x;j\n5,50;"{""v"":1.234}"\n', csv={"decimal": ","}, columns={"v": {"from": "j.v"}}
+    )
+    assert read.rows[0][-1] == "1.234"
+
+
+@pytest.mark.parametrize("block_bytes", [1, 1 << 20])
+def test_a_row_does_not_depend_on_its_neighbours(block_bytes):
+    rows = json_lines({"id": 1, "data": {"id": 2}}, {"data": {"id": 3}})
+    read = Reading(
+        "a.json", rows, json={"unwrap": "data"}, columns={"own": {"from": "id"}}, block_bytes=block_bytes
+    )
+    assert read.rows == [(2, 1), (3, 3)]
+
+
+def test_a_null_word_among_later_numbers_is_kept():
+    read = Reading("a.json", json_lines(*[{"n": 1}] * 9, {"n": "N/A"}), block_bytes=45)
+    assert read.rows[-2:] == [("1",), ("N/A",)]

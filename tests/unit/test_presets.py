@@ -8,7 +8,9 @@ import yaml
 
 from bucketload.config import Source, presets
 from bucketload.pipeline.preview import preview
+from bucketload.storage.keys import Selection
 from tests.feeds import FEEDS, Day
+from tests.reading import refusal
 
 NAMES = get_args(presets.PresetName)
 
@@ -38,7 +40,7 @@ def test_a_sources_own_keys_win_and_stay_so_when_it_is_stored():
     )
     assert (stored.declared("start").type, stored.declared("start").format) == ("bigint", None)
     assert stored.declared("srcaddr").drop
-    assert source(preset="firehose", exclude=["old/**"]).exclude == ["**/*[-_]failed/**", "old/**"]
+    assert source(preset="dms", merge_key="id", exclude=["old/**"]).exclude == ["**/awsdms_*/**", "old/**"]
 
 
 def test_another_mode_does_without_the_presets_keys_for_its_own():
@@ -62,4 +64,22 @@ def test_preview_recognises_the_feed_and_prints_a_short_source(preset, moto):
         "path": printed["path"],
         "preset": preset,
         **({"merge_key": "id"} if preset in ("dms", "debezium") else {}),
+    }
+
+
+def test_real_partitions_are_not_taken_for_sidecars():
+    firehose, snowflake = (Selection(source(preset=it)) for it in ("firehose", "snowflake_unload"))
+    assert [it in firehose for it in ("event=login-failed/a", "result=processing-failed/a")] == [True, False]
+    assert "__NULL__/data_0_0_0.csv.gz" in snowflake
+
+
+@pytest.mark.parametrize("name", ["data_2031_03_01.csv", "orders_2031_part_01.csv"])
+def test_an_ordinary_name_is_no_feed(tmp_path, name):
+    (tmp_path / name).write_text("id\n1\n")
+    assert preview(str(tmp_path / name), None, {}, 1).preset is None
+
+
+def test_json_under_a_preset_for_text_is_held():
+    assert refusal("a.gz", '{"date":"2031-03-01"}\n' * 2, preset="cloudfront").suggestions[0].settings == {
+        "format": "json"
     }

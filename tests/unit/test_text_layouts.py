@@ -55,6 +55,28 @@ def test_xml_past_a_limit_is_held(body, reason):
     assert reason in refusal("a.xml", body, xml={"records": "r"}).problem
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<a><batch><r><x>1</x></r></batch></a>",
+        "<a><r/><batch><r x='1'/></batch></a>",
+        "<a><s x='1'/></a>",
+        "<error>no</error>",
+    ],
+)
+def test_xml_whose_rows_are_elsewhere_is_held(body):
+    assert refusal("a.xml", body, xml={"records": "a.r"}).kind.key == "place_of_rows"
+
+
+@pytest.mark.parametrize("name", ["card", "r.card", "a.r.card"])
+@pytest.mark.parametrize("inner", ['<card number="secret"/>', ";<card>secret</card>"])
+def test_a_dropped_element_takes_its_attributes_along(name, inner):
+    columns = {name: {"drop": True}, "who.ssn": {"drop": True}}
+    body = f"<a><r><id>1</id>{inner}<who>Al <ssn>secret</ssn></who></r></a>"
+    (row,) = Reading("a.xml", body, xml={"records": "a.r"}, columns=columns).rows
+    assert (row[:2], "secret" in str(row)) == ((1, '{"value":"Al "}'), False)
+
+
 BANK = {"format": "fixed_width", "fixed_width": {"account": [1, 5], "name": [7, 12], "amount": [13, 18]}}
 LINES = ["00042 Zoë     1.50", "00043 Al    -20.25", "00044         3.00"]
 
@@ -111,4 +133,25 @@ def test_a_log_whose_fields_change_halfway_is_held():
     text = "#Fields: a b\n1 2\n#Fields: a b\n3 4\n#Fields: b a\n5 6\n"
     assert (
         "line 5 names other columns" in refusal("a.csv", text, csv={"comment": "#", "delimiter": " "}).problem
+    )
+
+
+def test_what_may_be_a_header_or_a_cut_file_is_held():
+    assert (
+        "may be its header"
+        in refusal("a.csv", "#name,city\nAl,Rome\nBo,Oslo\n", csv={"comment": "#"}).problem
+    )
+    assert "ends within a number" in refusal("a.txt", "00045 Bo     12", **BANK).problem
+    assert "may be cut short" in refusal("a.csv", "", trailer={"match": "^END"}).problem
+
+
+def test_names_say_which_separator_it_is():
+    assert Reading("a.csv", "1,a|b|c\n", csv={"names": ["id", "tags"]}).rows == [(1, "a|b|c")]
+
+
+def test_a_literal_z_is_utc_in_any_zone():
+    columns = {"at": {"type": "timestamptz", "format": "%d.%m.%Y %H:%MZ"}}
+    assert (
+        Reading("a.csv", "at\n01.07.2031 09:00Z\n", timezone="Europe/Berlin", columns=columns).rows[0][0].hour
+        == 9
     )

@@ -60,6 +60,11 @@ def test_an_ods_cell_gives_its_stored_value():
         assert reason in refusal("a.ods", ods(S=[["a", "b"], ["x", cell | {"formula": "of:=1/0"}]])).problem
 
 
+def test_an_ods_date_that_shows_only_its_time_is_a_timestamp():
+    cell = {"valuetype": "time", "timevalue": "PT1148403H00M59.999999162S"}
+    assert Reading("a.ods", ods(S=[["at"], [cell]])).rows == [(datetime(2031, 1, 2, 3, 1),)]
+
+
 def test_an_ods_repeats_its_rows_and_cells_up_to_the_limit():
     def repeated(count, text):
         book = ods(S=[["a", "b"], [{"valuetype": "string", "text": text, "numbercolumnsrepeated": 2}]])

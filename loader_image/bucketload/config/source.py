@@ -12,7 +12,7 @@ from pydantic import (
     model_validator,
 )
 
-from bucketload.config import presets
+from bucketload.config import drops, presets
 from bucketload.config.reading import Archive, Csv, Decrypt, Json, Manifest, Span, Trailer, Xlsx, Xml
 from bucketload.config.sections import (
     Batching,
@@ -36,8 +36,8 @@ from bucketload.config.sections import (
     duration,
 )
 from bucketload.errors.causes import SourceKeys
-from bucketload.schema.date_formats import EPOCHS
-from bucketload.schema.names import MAX_NAME_BYTES, column_name, path_below
+from bucketload.schema.date_formats import EPOCHS, with_zone_code
+from bucketload.schema.names import MAX_NAME_BYTES, column_name
 
 DIRECTORY_BUCKET_SUFFIX = "--x-s3"  # The end of an S3 directory bucket's name.
 _UNDECLARED = Column()
@@ -102,7 +102,7 @@ class Source(Section):
     infer_types: bool = True
     """With `false`, text stays text in every column that declares no type."""
     null_values: Texts = []
-    """Texts that mean null, in any column of any format."""
+    """Values that mean null, in any column of any format. They do not apply inside `jsonb`."""
     placeholders: Texts = []
     """Texts that a sender writes in place of a value that it does not have. A row with one is a bad row."""
     max_rejects: Count | Percentage = 0
@@ -157,8 +157,7 @@ class Source(Section):
     def _check_columns(cls, columns: dict[str, Column]) -> dict[str, Column]:
         named: dict[str, Column] = {}
         for header, column in columns.items():
-            steps = header.split(".")
-            name = ".".join(map(column_name, steps)) if column.drop and all(steps) else column_name(header)
+            name = drops.dropped_name(header) if column.drop else column_name(header)
             if named.setdefault(name, column) is not column:
                 raise ValueError(f"{name} is declared twice")
         aliases = [alias.strip() for column in columns.values() for alias in set(column.aliases)]
@@ -194,7 +193,7 @@ class Source(Section):
         if self.keeps_versions and self.bucket.endswith(DIRECTORY_BUCKET_SUFFIX):
             raise ValueError("`on_overwrite: keep_both` lists versions, which a directory bucket cannot do")
         for name, it in self.columns.items():
-            zoneless = it.format and it.format not in EPOCHS and "%z" not in it.format
+            zoneless = it.format and it.format not in EPOCHS and "%z" not in with_zone_code(it.format)
             if zoneless and (it.type or "").startswith("timestamptz") and not (it.timezone or self.timezone):
                 raise ValueError(f"columns.{name}: timestamptz needs %z in its `format`, or a `timezone`")
         return self
@@ -219,14 +218,14 @@ class Source(Section):
     @cached_property
     def dropped_fields(self) -> tuple[tuple[str, ...], ...]:
         """The fields to drop from inside JSON. Each is a column's name, and then the keys that lead to the field."""
-        names = (it for name, column in self.columns.items() if column.drop for it in (name, *column.aliases))
-        fields = [steps for name in names if len(steps := tuple(name.split("."))) > 1 and all(steps)]
-        # A person may well name a field by its whole path, from outside the row.
-        roots = [*self.json_.unwrap, *filter(None, [self.json_.records])]
-        return (
-            *fields,
-            *(rest for it in fields for root in roots if (rest := path_below(root.split("."), it))),
-        )
+        records = (self.json_.records or "", self.xml.records or "")
+        # XML's `records` need not start at the root, and nor need a person's path.
+        roots = [it.split(".", skip)[-1] for it in records if it for skip in range(it.count(".") + 1)]
+        return drops.dropped_fields(self.columns, [roots, self.json_.unwrap], self.json_.flatten)
+
+    @cached_property
+    def dropped_headers(self) -> tuple[tuple[str, ...], ...]:
+        return drops.dropped_headers(self.columns)
 
     @property
     def full_table(self) -> str:

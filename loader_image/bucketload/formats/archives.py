@@ -32,6 +32,7 @@ class Choice:
     def __init__(self, source: Source, left_out: list[str]) -> None:
         self._source, self._left_out = source, left_out
         self._selection, self._is_member = keys.Selection(source), keys.matcher(source.archive.members)
+        self._is_hidden_member = keys.matcher([it for it in source.archive.members if not keys.is_data(it)])
         self._count = 0
         self._chosen: set[str] = set()
 
@@ -43,10 +44,12 @@ class Choice:
         name, globs = name.removeprefix("./"), self._source.archive.members
         if _SYSTEM_FILES.search(name) or name.endswith("/"):
             return False
-        is_wanted = (self._is_member(name) if globs else keys.is_data(name)) and not self._selection.excludes(
-            name
-        )
-        if not size and not is_link:
+        if keys.is_table_log(name) and not self._selection.excludes(name):
+            problem = "it holds a Delta, Iceberg or Hudi table, whose files include deleted rows"
+            raise BadFile(Kind.FORMAT, problem, remedy="Export the table to plain files")
+        is_visible = keys.is_data(name) or self._is_hidden_member(name)
+        is_wanted = is_visible and (not globs or self._is_member(name)) and not self._selection.excludes(name)
+        if not size and not is_link and not self._source.trailer:  # An empty file lacks its trailer.
             self._chosen |= {name} if is_wanted else set()
             return False
         if not is_wanted:

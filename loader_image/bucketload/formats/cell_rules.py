@@ -1,6 +1,5 @@
 """Applies the source's keys that say what a cell's text stands for, whatever the format."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from urllib.parse import unquote_plus
 
@@ -11,8 +10,10 @@ import pyarrow.compute as pc
 from bucketload.config import Source
 from bucketload.errors.causes import Kind
 from bucketload.formats.chunk import Chunk, Fault
+from bucketload.formats.json.dropped_fields import without_fields
+from bucketload.formats.json.values import paths_under
 from bucketload.formats.nested.fields import Field, fields_in, with_fields
-from bucketload.schema.arrays import null_unless, to_mask
+from bucketload.schema.arrays import to_mask
 from bucketload.schema.cells import DATE_OR_TIMESTAMP, ONLY_TEXT, Cells
 from bucketload.schema.names import match_key
 
@@ -32,38 +33,33 @@ def with_cell_rules(chunk: Chunk, source: Source) -> Chunk:
         return chunk
     fields = []
     for field in fields_in(chunk):
-        if source.placeholders:
-            field = _with_placeholders_as_faults(field, source.placeholders)
+        field = _with_placeholders_as_faults(field, source).without(source.null_values)
         if field.cells.is_text and not field.cells.has_nested_values:
             field = _url_decoded(field) if match_key(field.key) in encoded else field
-            field = field._replace(cells=_text_cells(field.cells, chunk, source))
+            field = field._replace(cells=_with_allowed_types(field.cells, chunk, source))
         fields.append(field)
     return with_fields(chunk, fields)
 
 
-def _text_cells(cells: Cells, chunk: Chunk, source: Source) -> Cells:
+def _with_allowed_types(cells: Cells, chunk: Chunk, source: Source) -> Cells:
     if chunk.strings_are_untyped:
         cells = Cells(cells.values, strings=cells.strings)
     if not source.infer_types and (cells.untyped or cells.types == DATE_OR_TIMESTAMP):
-        cells = replace(
+        return replace(
             cells, types=ONLY_TEXT, untyped=False
         )  # Even an empty column of a grid then has its type.
-    if source.null_values:
-        is_value = pc.invert(pc.is_in(cells.values, pa.array(source.null_values, pa.string())))
-        cells = replace(cells, values=null_unless(cells.values, is_value))
     return cells
 
 
-def _with_placeholders_as_faults(field: Field, placeholders: Sequence[str]) -> Field:
-    values = field.cells.values
-    if field.cells.has_nested_values:
-        text = field.cells.text()
-        found = [pc.or_(pc.equal(text, it), pc.match_substring(text, f'"{it}"')) for it in placeholders]
-    elif values.type in (pa.string(), pa.binary()):
-        found = [pc.is_in(values, pa.array(placeholders, values.type))]
-    else:
+def _with_placeholders_as_faults(field: Field, source: Source) -> Field:
+    if not source.placeholders:
         return field
-    rows = np.flatnonzero(np.logical_or.reduce(list(map(to_mask, found)))).tolist()
+    found = [field.rows_with(source.placeholders)]
+    if field.cells.has_nested_values or field.cells.is_text:
+        dropped = tuple(filter(None, paths_under(field.key, source.dropped_fields)))
+        text = (without_fields(field.cells, dropped, {}) if dropped else field.cells).text()
+        found += [to_mask(pc.match_substring(text, f'"{it}"')) for it in source.placeholders]
+    rows = np.flatnonzero(np.logical_or.reduce(found)).tolist()
     return field._replace(faults=dict.fromkeys(rows, _PLACEHOLDER) | field.faults)
 
 

@@ -71,6 +71,7 @@ class Chunk:
     """Where the headers come from. With JSON's keys, a chunk has only those that its own rows use."""
     may_lack_header: bool = False
     """Whether the file is all text, so that what was taken for its header could be a row of data."""
+    has_header_row: bool = False
     added_columns: int = 0
     """How many of the last columns are not the file's own, but come from its path, its sheet's name or a `from`."""
     strings_are_untyped: bool = False
@@ -91,6 +92,10 @@ class Chunk:
     def is_grid(self) -> bool:
         """Whether the file is a table of text cells, as CSV files and sheets are."""
         return self.named_by in ("header", "position")
+
+    def marks_of(self, cells: Cells) -> Spelling:
+        """A value from inside a cell's JSON is spelled as JSON has it, whatever the file around it does."""
+        return PLAIN if cells.surely_numbers or cells.strings is not None else self.marks
 
     def locate(self, index: int) -> tuple[str, int]:
         """Return a row's place in words, such as "line 7", and its line number."""

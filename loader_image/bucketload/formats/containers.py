@@ -53,7 +53,7 @@ def members(file: IO[bytes], key: str, source: Source, left_out: list[str]) -> I
     size = file.seek(0, io.SEEK_END)
     budget = UnpackBudget(size)
     file.seek(0)
-    if not size:
+    if not size and not source.trailer:  # An empty file lacks its trailer.
         return
     with ExitStack() as stack:
         if not keys.is_archive(key):

@@ -18,7 +18,6 @@ from bucketload.formats.containers import Member, members
 from bucketload.formats.memory import release_memory_periodically
 from bucketload.formats.nested import reshaped
 from bucketload.formats.path_columns import path_columns
-from bucketload.formats.registry import FORMATS, format_of
 from bucketload.schema.cells import ONLY_TEXT, Cells
 from bucketload.schema.names import match_key
 from bucketload.storage.downloads import Download
@@ -37,14 +36,15 @@ def read_download(download: Download, source: Source) -> Iterator[Chunk]:
     if manifest and manifest.columns and not source.csv.names:
         source = source.model_copy(update={"csv": source.csv.model_copy(update={"names": manifest.columns})})
     for part in download.parts:
-        uri, rows = part.uri_within(download.uri), 0
+        uri, rows, has_header = part.uri_within(download.uri), 0, False
         name = part.key.removeprefix(source.path)
         for chunk in read_file(window(download.file, start, part.size), uri, source, name=name):
             rows += chunk.size
+            has_header |= chunk.has_header_row and not chunk.may_lack_header
             yield chunk
         start += part.size
         if manifest:
-            counts.append(manifest.files[uri].checked_rows(rows, format_of(uri, source) == FORMATS["csv"]))
+            counts.append(manifest.files[uri].checked_rows(rows, has_header))
     if manifest:
         manifest.check_total(sum(counts))
 

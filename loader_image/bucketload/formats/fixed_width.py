@@ -116,8 +116,10 @@ class _Layout:
             return f"{size}, where most lines have {usual:,}"
         if not self._has_several_lines and length >= 2 * self._end and text[self._end :].strip():
             return f"{size} where the last column ends at {self._end:,}, so it may be several rows without line ends"
-        if any(it.start < length < it.stop and _NUMBER_OR_DATE.fullmatch(text[it]) for it in self._slices):
-            return f"{size}, and ends within a number, which may be cut short" if length < usual else None
+        last = next((text[it] for it in self._slices if it.start < length < it.stop), "")
+        # A number that is padded on its left reaches the column's end.
+        if _NUMBER_OR_DATE.fullmatch(last) and (length < usual or last.startswith((" ", "00"))):
+            return f"{size}, and ends within a number, which may be cut short"
         return None
 
     def notes(self) -> Iterator[Chunk]:

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from bucketload.config import Source, Xml
+from bucketload.config import Source
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, suggest
 from bucketload.errors.wording import quote
@@ -31,7 +31,7 @@ Pairs = tuple[tuple[str, Any], ...]
 
 
 def read_xml(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
-    document = _Document(file.stream, source.xml)
+    document = _Document(file.stream, source)
     try:
         for chunk in chunks_of(document.rows(), block_bytes // 4):
             yield replace(chunk, unit="row", strings_are_untyped=True)
@@ -39,36 +39,48 @@ def read_xml(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
         problem = "it defines entities of its own, which could expand without end or read other files"
         raise BadFile(Kind.FORMAT, problem, remedy="Have it written without them") from error
     except (ParseError, ValueError, LookupError) as error:
-        raise BadFile(Kind.DAMAGED, f"it is not valid XML ({error})", remedy="Fix the file") from error
+        raise BadFile(
+            Kind.DAMAGED, f"it is not valid XML ({error})", remedy="Fix the file, or send it as UTF-8"
+        ) from error
     yield from beside_the_rows(document.skipped)
 
 
 class _Document:
-    def __init__(self, stream: IO[bytes], settings: Xml) -> None:
-        self._stream, self._settings = RowByRowStream(stream), settings
-        self._lists = set(map(match_key, settings.lists))
+    def __init__(self, stream: IO[bytes], source: Source) -> None:
+        self._stream, self._settings = RowByRowStream(stream), source.xml
+        self._lists = set(map(match_key, source.xml.lists))
+        self._dropped = {
+            match_key(step) for it in (*source.dropped_fields, *source.dropped_headers) for step in it[-2:]
+        }
         self.skipped: dict[str, None] = {}
 
     def rows(self) -> Iterator[ScannedRow]:
         if not self._settings.records:
             raise self._no_rows_error(
-                self._sample_paths(), "`xml.records` does not say which element is a row"
+                self._sample_paths(), "it is XML, and `xml.records` does not say which element is a row"
             )
         steps = self._settings.records.split(".")
         others: Counter[str] = Counter()
-        count, has_parent = 0, False
+        count, has_empty_parent = 0, False
         for path, element in self._elements(steps):
             if _ends_with(path, steps):
                 count += 1
                 yield ScannedRow(self._row(element), count, tostring(element, "unicode").strip())
                 continue
-            has_parent |= len(steps) > 1 and _ends_with(path, steps[:-1])
-            if len(others) < _MOST_NAMED:
-                others[".".join(path)] += 1
+            has_text, name = bool((element.text or "").strip()), ".".join(path)
+            if _ends_with(path, steps[-1:]) and (
+                has_text or element.attrib or any(it.startswith(f"{name}.") for it in others)
+            ):
+                advice = suggest("xml", "if those are rows too", records=steps[-1])
+                raise BadFile(Kind.PLACE_OF_ROWS, f"it has {quote(name)}, outside `xml.records`", advice)
+            if _ends_with(path, steps[:-1]) if len(steps) > 1 else len(path) == 1:
+                has_empty_parent |= not has_text and not any(it.startswith(f"{name}.") for it in others)
+            if len(others) < _MOST_NAMED or name in others:
+                others[name] += 1
             if len(self.skipped) < _MOST_NAMED:
                 self.skipped |= dict.fromkeys(f"{path[-1]}.{key}" for key, _ in _attributes(element))
-                self.skipped |= {path[-1]: None} if (element.text or "").strip() else {}
-        if not count and not has_parent and len(others) > 1:  # A bare root is an export without rows.
+                self.skipped |= {path[-1]: None} if has_text else {}
+        if not count and not has_empty_parent:  # Otherwise it is an export without rows.
             raise self._no_rows_error(others, f"it has no element {quote(self._settings.records)}")
 
     def _elements(self, steps: list[str]) -> Iterator[tuple[list[str], Element]]:
@@ -117,20 +129,27 @@ class _Document:
         )
 
     def _row(self, element: Element) -> Pairs | Fault:
-        value = self._value(element)
+        name = _local(element.tag)
         return (
-            value
-            if isinstance(value, tuple)
-            else (*_attributes(element), *_text_as(_local(element.tag), value))
+            self._members(element, name)
+            if len(element)
+            else (*_attributes(element), *_text_as(name, element))
         )
 
     def _value(self, element: Element) -> Pairs | str | None:
         """An element's children and attributes. Without children, only its text."""
-        texts = [element.text or "", *(child.tail or "" for child in element)]
         if not len(element):
-            return element.text if texts[0].strip() else None
-        if "".join(texts).strip():  # Prose with markup in it is kept as it is written.
-            return escape(texts[0]) + "".join(tostring(child, "unicode") for child in element)
+            return element.text if _text_as("", element) else None
+        # Prose with markup in it is kept as it is written, unless a dropped field would be kept with it.
+        if _text_as("", element) and not self._may_have_dropped_field(element):
+            return escape(element.text or "") + "".join(tostring(child, "unicode") for child in element)
+        return self._members(element, "value")
+
+    def _may_have_dropped_field(self, element: Element) -> bool:
+        names = (name for inner in element.iter() for name in (inner.tag, *inner.attrib))
+        return any(match_key(_local(name)) in self._dropped for name in names)
+
+    def _members(self, element: Element, key_of_text: str) -> Pairs:
         members: dict[str, list[Element]] = {}
         for child in element:
             members.setdefault(_local(child.tag), []).append(child)
@@ -138,6 +157,7 @@ class _Document:
         return (
             *attributes,
             *(pair for key, children in members.items() for pair in self._member(key, children)),
+            *_text_as(key_of_text, element),
         )
 
     def _member(self, key: str, children: list[Element]) -> Pairs:
@@ -151,10 +171,9 @@ class _Document:
         return ((key, value), *((f"{key}.{name}", it) for name, it in _attributes(children[0])))
 
     def _item(self, element: Element) -> Pairs | str | None:
-        value, attributes = self._value(element), _attributes(element)
-        return (
-            (*attributes, *_text_as("value", value)) if attributes and not isinstance(value, tuple) else value
-        )
+        if isinstance(value := self._value(element), tuple) or not (attributes := _attributes(element)):
+            return value
+        return (*attributes, ("value", value)) if value else attributes
 
 
 def _ends_with(path: list[str], steps: list[str]) -> bool:
@@ -172,5 +191,7 @@ def _attributes(element: Element) -> Pairs:
     )
 
 
-def _text_as(key: str, text: str | None) -> Pairs:
-    return () if text is None else ((key, text),)
+def _text_as(key: str, element: Element) -> Pairs:
+    """The element's own text, if it has any, between its children too."""
+    text = "".join([element.text or "", *(child.tail or "" for child in element)])
+    return ((key, text),) if text.strip() else ()

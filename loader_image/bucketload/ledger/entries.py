@@ -50,8 +50,12 @@ def loaded_or_held(transaction: Transaction, target: Target) -> list[Entry]:
     return _select(transaction, "entry.target_id = %s and state in ('loaded', 'held')", target.id)
 
 
-def loaded_in_run(transaction: Transaction, run_id: int) -> list[Entry]:
-    return _select(transaction, "run_id = %s and state = 'loaded'", run_id)
+def loaded_since_listing_of(transaction: Transaction, target: Target, entry_id: int) -> list[Entry]:
+    condition = """
+        entry.target_id = %s and state = 'loaded'
+        and settled_at >= (select seen_at from bucketload.entries where id = %s)
+    """
+    return _select(transaction, condition, target.id, entry_id)
 
 
 def with_rows(transaction: Transaction, target: Target) -> list[Entry]:

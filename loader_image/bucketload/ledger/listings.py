@@ -136,6 +136,7 @@ def add(
     ):  # They wait no more for what they did, and nor does the source for a manifest.
         transitions.forget_incomplete(transaction, [object_of[it.uri] for it in new])
         _forget_waiting_for_a_manifest(transaction, target, source)
+        _close_overtaken_manifests(transaction, target, new)
     if not source.keeps_versions:
         object_ids = [object_of[it.uri] for it in new]
         transitions.supersede(transaction, object_ids, "it was overwritten before it was read")
@@ -160,6 +161,20 @@ def _forget_waiting_for_a_manifest(transaction: Transaction, target: Target, sou
     transitions.forget_incomplete(
         transaction, [it.id for it in transaction.execute(query, [target.id, source.path])]
     )
+
+
+def _close_overtaken_manifests(transaction: Transaction, target: Target, new: Sequence[S3Object]) -> None:
+    """An old manifest whose files began to change needs no attention once a newer one lists those files."""
+    query = """
+        select id from bucketload.objects where id in (
+            select object_id from bucketload.entries cross join jsonb_array_elements(parts) part
+            join unnest(%s::text[], %s::timestamptz[]) as listed (uri, written) on uri = part ->> 0
+            where target_id = %s and is_open and modified_at > marked_at and written > marked_at
+        ) order by id for no key update
+    """
+    files = [(part.key, it.modified) for it in new if not it.awaits_marker for part in (it.parts or ())[1:]]
+    found = transaction.execute(query, [[uri for uri, _ in files], [at for _, at in files], target.id])
+    transitions.supersede(transaction, [row.id for row in found], "a newer manifest lists its files")
 
 
 def list_again(transaction: Transaction, target: Target, uris: list[str]) -> None:

@@ -3,7 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from bucketload.errors.causes import Kind
+from bucketload.ledger import entries
 from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
 from bucketload.ledger.targets import Target
 from bucketload.storage.manifest_listing import Delivered
 from bucketload.storage.s3 import Part, S3Object
@@ -32,10 +35,8 @@ def versions_of(
     return found
 
 
-def other_loaded_listing(
-    transaction: Transaction, target: Target, uri: str, parts: Sequence[Part]
-) -> tuple[str, str] | None:
-    """One of these files that another loaded manifest lists in the same version, and that manifest."""
+def loaded_by_another(transaction: Transaction, target: Target, manifest: Entry) -> tuple[str, str] | None:
+    """One of its files that another loaded manifest lists in the same version, and that manifest."""
     query = """
         select part ->> 0 as file, uri
         from bucketload.entries entry join bucketload.objects object on object.id = entry.object_id
@@ -44,6 +45,15 @@ def other_loaded_listing(
           and (part ->> 0, part ->> 1) in (select * from unnest(%s::text[], %s::text[]))
         limit 1
     """
-    values = [target.id, uri, [it.key for it in parts], [it.etag for it in parts]]
+    parts = [it for it in manifest.parts or () if it.size]
+    values = [target.id, manifest.uri, [it.key for it in parts], [it.etag for it in parts]]
     found: tuple[str, str] | None = transaction.execute(query, values).fetchone()
     return found
+
+
+def no_longer_listed_twice(transaction: Transaction, target: Target) -> list[int]:
+    """The manifests that are held for listing a loaded file, which no loaded manifest lists any more."""
+    query = "select id from bucketload.entries where id = any(%s::bigint[]) and sha256 is null"  # A copy has its hash.
+    held = entries.held_for(transaction, target, Kind.DUPLICATE)
+    free = [it.id for it in held if not loaded_by_another(transaction, target, it)]
+    return [row.id for row in transaction.execute(query, [free])]

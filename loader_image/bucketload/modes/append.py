@@ -7,18 +7,18 @@ from bucketload.config import Source
 from bucketload.destinations.changes import Append, NoRowInCommon, Overlap, Retype, UnmetCondition
 from bucketload.errors.causes import Cause, Kind, Suggestion
 from bucketload.errors.wording import plural, printable
-from bucketload.ledger import duplicates, manifests, versions
+from bucketload.ledger import duplicates, versions
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
 from bucketload.ledger.targets import Target
 from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
 from bucketload.ledger.versions import Replacement
-from bucketload.modes import spark_parts
+from bucketload.modes import listed_twice, spark_parts
 from bucketload.modes.interface import ENOUGH_ROWS_TO_COMPARE, Doubts, Effect, Mode
 from bucketload.modes.prepared import Prepared
 from bucketload.schema.table import Table
-from bucketload.storage.s3 import S3, Part
+from bucketload.storage.s3 import S3
 
 
 class AppendMode(Mode):
@@ -45,18 +45,14 @@ class AppendMode(Mode):
                 verdicts[file.id] = held(
                     file.entry, Cause(Kind.TABLE, problem, remedy="Write that folder's marker again")
                 )
-        taken: dict[Part, str] = {}
         for file in (file for file in checked if not verdicts[file.id].causes):
             uris = loaded_as[file.sha256]
             if uris and file.entry.uri not in uris and not file.entry.has_accepted(Kind.DUPLICATE):
                 problem = f"it has the same bytes as {printable(uris[0])}, which is loaded"
                 verdicts[file.id] = _duplicate(file, problem, job.source)
-            elif cause := _listed_twice(transaction, job, file, taken):
-                verdicts[file.id] = held(file.entry, cause)
             else:
                 uris.append(file.entry.uri)
-                taken |= dict.fromkeys(file.entry.parts or (), file.entry.uri)
-        return list(verdicts.values())
+        return listed_twice.judged(transaction, job, files, list(verdicts.values()))
 
     def effect_of(
         self,
@@ -100,19 +96,6 @@ def _required_overlap(file: Prepared, replaced: Sequence[Replacement], source: S
         if it.new_id == file.id and it.rows >= ENOUGH_ROWS_TO_COMPARE and it.sha256 != file.sha256
     ]
     return Overlap(file.id, old, file.validated.comparable_columns) if old else None
-
-
-def _listed_twice(transaction: Transaction, job: Job, file: Prepared, taken: dict[Part, str]) -> Cause | None:
-    """`taken` has the files of the manifests before it in this commit."""
-    if not job.source.by_manifest or file.entry.has_accepted(Kind.DUPLICATE):
-        return None
-    parts = [it for it in file.entry.parts or () if it.size]
-    found = next(((it.key, taken[it]) for it in parts if it in taken), None)
-    if not (found := found or manifests.other_loaded_listing(transaction, job.target, file.entry.uri, parts)):
-        return None
-    problem = f"it lists {printable(found[0])}, whose rows {printable(found[1])} has already loaded"
-    remedy = "If each manifest lists all the data, use `mode: snapshot`. To add those rows again, accept it"
-    return Cause(Kind.DUPLICATE, problem, remedy=remedy)
 
 
 def _duplicate(file: Prepared, problem: str, source: Source) -> Verdict:

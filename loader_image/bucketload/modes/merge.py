@@ -8,6 +8,8 @@ from bucketload.errors.causes import Cause, Kind, Suggestion
 from bucketload.ledger import versions
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.runs import Job
+from bucketload.ledger.verdicts import Verdict
+from bucketload.modes import listed_twice
 from bucketload.modes.interface import Effect, Mode
 from bucketload.modes.prepared import Prepared
 from bucketload.schema.names import column_name
@@ -16,6 +18,10 @@ from bucketload.schema.table import Table
 
 class MergeMode(Mode):
     adds_every_row = False
+
+    def judge(self, transaction: Transaction, job: Job, files: Sequence[Prepared]) -> list[Verdict]:
+        verdicts = super().judge(transaction, job, files)
+        return verdicts if job.source.order_by else listed_twice.judged(transaction, job, files, verdicts)
 
     def effect_of(
         self,

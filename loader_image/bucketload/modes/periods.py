@@ -95,7 +95,7 @@ def _required_overlap(transaction: Transaction, job: Job, file: Prepared, others
     """If two files with one period may be two parts of it, they must have a row in common."""
     suspects = [] if file.entry.forced else [it for it in others if may_be_parts(file.entry, it, job.source)]
     if suspects and not dump_parts.part_number(file.entry):
-        of_this_run = entries.loaded_in_run(transaction, job.run_id)
-        suspects = [it for it in suspects if it.rows >= ENOUGH_ROWS_TO_COMPARE or it in of_this_run]
+        came_with_it = entries.loaded_since_listing_of(transaction, job.target, file.id)
+        suspects = [it for it in suspects if it.rows >= ENOUGH_ROWS_TO_COMPARE or it in came_with_it]
     rivals = [Replacement(file.id, it.id, it.rows) for it in suspects]
     return Overlap(file.id, rivals, file.validated.comparable_columns)

@@ -16,6 +16,7 @@ from bucketload.ledger import (
     duplicates,
     entries,
     listings,
+    manifests,
     runs,
     targets,
     transitions,
@@ -50,6 +51,8 @@ def plan_run(
     unreadable = discover(source, target, ledger, s3)
 
     ledger.run(_reconsider_duplicates, target)
+    if source.by_manifest and (released := ledger.run(manifests.no_longer_listed_twice, target)):
+        ledger.run(when_settled(target, transitions.reopen), released)
     waiting, verdicts = _to_load(
         ledger.run(entries.due_for_planning, target, source), source, target, ledger, s3
     )

@@ -16,6 +16,7 @@ from bucketload.ledger import (
     duplicates,
     entries,
     locks,
+    manifests,
     picks,
     rejects,
     targets,
@@ -92,9 +93,11 @@ def _check_no_row_doubles(
             raise Refused(
                 f"nothing was restored: it is inside {printable(folder)}, which is loaded as a whole"
             )
-    if source.duplicates != "load" and (
-        copy := duplicates.loaded_copy(transaction, [it.id for it in picked])
-    ):
+    shared = (manifests.loaded_by_another(transaction, target, it) for it in picked if source.by_manifest)
+    copy = duplicates.loaded_copy(transaction, [it.id for it in picked]) or next(
+        (it[1] for it in shared if it), None
+    )
+    if copy and source.duplicates != "load":
         raise Refused(f"nothing was restored: those rows are in the table already, from {printable(copy)}")
 
 

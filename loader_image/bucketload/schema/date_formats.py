@@ -68,6 +68,11 @@ def format_pattern(format: str) -> str:
     return pattern
 
 
+def with_zone_code(format: str) -> str:
+    """A format that ends in a literal Z or UTC says the zone just as %z does."""
+    return format if "%z" in format else re.sub(r"(?<!%)(Z|UTC|GMT|\+00:?00)$", "%z", format)
+
+
 def looks_like_iso(format: str) -> bool:
     """Whether its values could pass for ISO dates, with the day and month swapped."""
     return bool(re.match("%Y.?%d", format))

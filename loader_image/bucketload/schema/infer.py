@@ -147,7 +147,7 @@ class TypeEvidence:
         if (
             cells.strings is not None and cells.strings.false_count > text.null_count
         ):  # "5" among JSON's numbers
-            self._first_misfit = first_example(text, cells.strings, locate)
+            self._first_misfit = first_example(text, pc.and_(cells.strings, text.is_valid()), locate)
             return
         # Every cell looks usual, so the odd one is impossible, as 30 February is, or spelled unlike the rest.
         tried = [it for it in TypeEvidence()._readings if it.type.name in cells.types]

@@ -7,7 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bucketload.schema.arrays import Mask, Numbers, matches, null_unless, numpy_view, to_mask
-from bucketload.schema.date_formats import EPOCH_DIGITS, EPOCHS, MONTHS, format_pattern, looks_like_iso
+from bucketload.schema.date_formats import (
+    EPOCH_DIGITS,
+    EPOCHS,
+    MONTHS,
+    format_pattern,
+    looks_like_iso,
+    with_zone_code,
+)
 from bucketload.schema.reading import Reading, Spelling
 from bucketload.schema.zones import local_offsets
 
@@ -75,7 +82,8 @@ def parse(text: pa.Array, reading: Reading) -> pa.Array:
     else:
         patterns = [date + _THEN_CLOCK for date in _date_patterns(reading.spelling)]
     if reading.format:
-        patterns.insert(0, format_pattern(reading.format))
+        has_zone = reading.type.name == "timestamptz"
+        patterns.insert(0, format_pattern(with_zone_code(reading.format) if has_zone else reading.format))
 
     values = pa.nulls(len(text), TIME_TYPES[reading.type.name])
     for pattern in patterns:

@@ -22,6 +22,7 @@ from bucketload.storage.scratch import Scratch, check_room
 from bucketload.storage.unpacking import UnpackBudget
 
 _PARTS_AT_ONCE = 8
+_ANY_NAME = re.compile(r"[^/]*\Z")
 _SPARK_NAME = re.compile(r"(?<![^/])part-[^/]*\Z")
 
 
@@ -131,18 +132,23 @@ def _fetch_manifest(uri: str, parts: Sequence[Part], source: Source, s3: S3, int
         raise BadFile(Kind.ACCESS, problem, remedy="Allow Airflow's role s3:GetObject on the manifests")
     for part in files:
         contents.files[part.key].check_bytes(part.size, None)
-    sha256 = _fetch_parts(uri, files, s3, into, contents)
+    sha256 = _fetch_parts(uri, files, s3, into, _SPARK_NAME if source.path_pattern else _ANY_NAME, contents)
     return Download(
         uri, into, hashlib.sha256(sha256 + repr(contents.columns).encode()).digest(), files, contents
     )
 
 
 def _fetch_parts(
-    uri: str, parts: Sequence[Part], s3: S3, into: Scratch, manifest: manifests.Contents | None = None
+    uri: str,
+    parts: Sequence[Part],
+    s3: S3,
+    into: Scratch,
+    unhashed: re.Pattern[str] = _SPARK_NAME,
+    manifest: manifests.Contents | None = None,
 ) -> bytes:
     """Download a folder's or a manifest's parts into one file, and return their hash.
 
-    The hash leaves out `part-*` names, which change each time that Spark writes the same rows.
+    `unhashed` is what the hash leaves out of their keys, as it changes each time that the same rows are written.
     """
     digest = hashlib.sha256()
     for first in range(0, len(parts), _PARTS_AT_ONCE):
@@ -153,7 +159,7 @@ def _fetch_parts(
                 lambda part, file: s3.download(part.uri_within(uri), part.etag, file), some, files
             )
             for part, file, sha256 in zip(some, files, hashes, strict=True):
-                digest.update(_SPARK_NAME.sub("", part.key.removeprefix(folder_of(uri))).encode() + sha256)
+                digest.update(unhashed.sub("", part.key.removeprefix(folder_of(uri))).encode() + sha256)
                 if manifest and (said := manifest.files[part.key]).md5:
                     file.seek(0)
                     md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))

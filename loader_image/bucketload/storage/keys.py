@@ -15,7 +15,7 @@ _ENCRYPTED = re.compile(rf"(?i)\.({_ENCRYPTION}){_WRAPPINGS}")
 _ZIP = re.compile(rf"(?i)\.zip{_WRAPPINGS}")
 _TAR = re.compile(rf"(?i)\.(tar|tgz|tbz2?|txz){_WRAPPINGS}")
 _NOT_DATA = re.compile(
-    r"(^|/)(_(?![^/]*=[^/]*/)|\.|~\$)|(^|/|_\$folder\$|\.(part|partial|filepart|tmp|crdownload))\Z",
+    r"(^|/)(_(?![^/]*=[^/]*/|_NULL__/)|\.|~\$)|(^|/|_\$folder\$|\.(part|partial|filepart|tmp|crdownload))\Z",
     re.IGNORECASE,
 )
 _TABLE_LOG = re.compile(r"(^|/)(_delta_log/|metadata/[^/]*\.metadata\.json\Z|\.hoodie/)")
@@ -26,7 +26,7 @@ def is_data(relative_key: str) -> bool:
     """Whether a key may be data.
 
     Hidden files and folders, folder markers and unfinished uploads are not. A partition such as `_dt=1/` does not
-    count as hidden.
+    count as hidden, and nor does Snowflake's `__NULL__/`.
     """
     return not _NOT_DATA.search(relative_key)
 

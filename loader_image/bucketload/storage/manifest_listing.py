@@ -42,22 +42,21 @@ def as_deliveries(
         files := [it for it in listed.values() if keys.is_data(it.uri.removeprefix(source.path))]
     ):
         yield _waiting(source.path, max(it.modified for it in files), None)
-    of_newer_manifests: set[str] = set()  # A later delivery may well use the same names.
+    of_newer_manifests: set[str] = set()
 
     def changed_files(version: Delivered) -> list[S3Object]:
-        return [
-            now
-            for part in version.parts
-            if (now := listed.get(part.key)) and now.etag != part.etag and part.key not in of_newer_manifests
-        ]
+        return [now for part in version.parts if (now := listed.get(part.key)) and now.etag != part.etag]
 
     for manifest in found:
         versions = [it for it in known.get(manifest.uri, ()) if it.is_of(manifest)]
-        if settled := next((it for it in versions if it.is_settled and not changed_files(it)), None):
+        overwritten = [file for it in versions if it.has_loaded for file in changed_files(it)]
+        if any(file.uri in of_newer_manifests for file in overwritten):
+            continue  # A later delivery has used the same names, so S3 no longer has this one.
+        settled = next((it for it in versions if it.is_settled), None)
+        if settled and all(file.uri in of_newer_manifests for file in changed_files(settled)):
             of_newer_manifests.update(part.key for part in settled.parts)
             continue
         uris = _files_of(manifest, source, s3, listed)
-        overwritten = [file for it in versions if it.has_loaded for file in changed_files(it)]
         of_newer_manifests.update(uris)
         if missing := [Part(uri, "", 0) for uri in uris if uri not in listed]:
             yield _waiting(manifest.uri, manifest.modified, tuple(missing))

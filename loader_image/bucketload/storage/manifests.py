@@ -35,11 +35,11 @@ class ListedFile:
         if self.md5 and md5 and self.md5.lower() != md5.hex() and self.md5 != base64.b64encode(md5).decode():
             raise self._differs("does not have the MD5 that the manifest says")
 
-    def checked_rows(self, rows: int, may_have_header: bool) -> int:
+    def checked_rows(self, rows: int, has_header: bool) -> int:
         """Return the rows as the manifest counts them. Redshift counts a header, but then also gives the size."""
         if self.rows is None or self.rows == rows:
             return rows
-        if may_have_header and self.size and self.rows == rows + 1:
+        if has_header and self.size and self.rows == rows + 1:
             return self.rows
         raise self._differs(f"has {plural(rows, 'row')}, and the manifest says {self.rows:,}")
 
@@ -163,18 +163,22 @@ def _md5(owner: Any, paths: Sequence[str]) -> str | None:
 
 
 def _uris(names: list[str], manifest: str, source: Source, present: Container[str]) -> Iterator[str]:
-    """A name is a URI, or a key in the bucket, or else a path from the manifest's folder or from the source's."""
-    bucket, folder = f"s3://{source.bucket}/", manifest[: manifest.rindex("/") + 1]
-    top = f"{manifest.removeprefix(bucket).partition('/')[0]}/"
-    are_keys = any(name.startswith(("/", top)) for name in names)
+    """A name is a URI, or a path from the manifest's folder.
+
+    But if one starts as the manifest's own key does, they are all keys. The same goes for its path below the source's.
+    """
+    bucket = f"s3://{source.bucket}/"
+
+    def starts_alike(root: str) -> bool:
+        top = f"{manifest.removeprefix(root).partition('/')[0]}/"
+        return any(name.startswith(top) for name in names)
+
+    are_keys = starts_alike(bucket) or any(name.startswith("/") for name in names)
+    folder = source.path if starts_alike(source.path) else manifest[: manifest.rindex("/") + 1]
     for name in names:
         if "://" in name:
             yield re.sub("^s3[an]://", "s3://", name)
-            continue
-        as_keys = [bucket + name.removeprefix("/"), bucket + name]
-        as_paths = [
-            f"s3://{posixpath.normpath(start.removeprefix('s3://') + name)}"
-            for start in (folder, source.path)
-        ]
-        choices = as_keys + as_paths[:1] if are_keys else as_paths
-        yield next((it for it in choices if it in present), choices[0])
+        elif are_keys:  # A key may really start with a slash.
+            yield bucket + (name if bucket + name in present else name.removeprefix("/"))
+        else:
+            yield f"s3://{posixpath.normpath(folder.removeprefix('s3://') + name)}"

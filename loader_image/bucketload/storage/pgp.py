@@ -1,5 +1,6 @@
 """Decrypts PGP with GnuPG, which reads what senders really use, such as ElGamal and keys that have expired."""
 
+import codecs
 import os
 import re
 import shutil
@@ -65,7 +66,18 @@ def _on_disk(stream: IO[bytes]) -> Iterator[int]:
             stream = copy
         descriptor = stream.fileno()
         stream.flush()
-        os.lseek(descriptor, 0, os.SEEK_SET)
+        start, end = (
+            os.pread(descriptor, 100, 0),
+            os.pread(descriptor, 1000, max(os.fstat(descriptor).st_size - 1000, 0)),
+        )
+        if b"-----BEGIN PGP" in start and not end.rstrip(b" \t\r\n\x1a").endswith(
+            b"-----END PGP MESSAGE-----"
+        ):
+            problem = (
+                "it does not end where its encrypted message does, so it is cut short or has been added to"
+            )
+            raise BadFile(Kind.DAMAGED, problem, remedy="Send it again")
+        os.lseek(descriptor, len(codecs.BOM_UTF8) * start.startswith(codecs.BOM_UTF8), os.SEEK_SET)
         yield descriptor
 
 

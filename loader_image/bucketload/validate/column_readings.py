@@ -87,7 +87,7 @@ class ColumnReadings:
         is_key = column_name(name) in self._source.key_columns
         return replace(
             reading,
-            spelling=reading.spelling.overruled_by(chunk.marks) if is_number else reading.spelling,
+            spelling=reading.spelling.overruled_by(chunk.marks_of(cells)) if is_number else reading.spelling,
             rounds=self._source.declared(name).round,
             allows_nul=self._capabilities.stores_nul,
             max_digits=self._capabilities.max_digits,
@@ -111,7 +111,7 @@ class ColumnReadings:
 
             widens = reading.type == BIGINT and not reading.declared
             widest = replace(reading, type=NUMERIC) if widens else reading
-            is_open = not self._is_surveyed and spelling_is_undeclared(reading, cells, chunk.marks)
+            is_open = not self._is_surveyed and spelling_is_undeclared(reading, cells, chunk.marks_of(cells))
             if widens and fits_more(widest):
                 self.by_name[name] = replace(self.by_name[name], type=NUMERIC)
                 return self.convert(name, cells, chunk)
@@ -119,7 +119,9 @@ class ColumnReadings:
                 fits_more(replace(widest, spelling=it)) for it in spelling_options(reading.type)
             ):
                 return None
-        has_marks = chunk.section == "csv" and reading.type.name in NUMBERS
+        has_marks = (
+            chunk.section == "csv" and reading.type.name in NUMBERS and chunk.marks_of(cells) is chunk.marks
+        )
         if has_marks and not self._settle_decimal_mark(name, cells, converted, chunk):
             return None
         return converted

@@ -59,6 +59,8 @@ class HeaderMatcher:
         matched = MatchedColumns({}, defaultdict(dict))
         headers: dict[str, str] = {}
         dropped = self._source.dropped_fields
+        if chunk.strings_are_untyped:  # An XML element's attributes go with it.
+            dropped += self._source.dropped_headers
         for header, name, cells in zip(chunk.headers, self._names(chunk), chunk.columns, strict=True):
             if (
                 name in self.ignored

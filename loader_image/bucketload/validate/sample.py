@@ -32,7 +32,7 @@ class Sample:
         evidence, proofs = {}, {}
         for name, cells in matcher.columns(chunk).cells.items():
             seen = evidence[name] = TypeEvidence(source.timezone_of(name))
-            seen.add(cells, chunk.marks, chunk.null_words, chunk.locate)
+            seen.add(cells, chunk.marks_of(cells), chunk.null_words, chunk.locate)
             if cells.untyped and (type := seen.narrowest_type()) and spelling_options(type):
                 (proof := SpellingProof()).add(
                     trim_and_null(cells.values, chunk.null_words), Reading(type), chunk.locate

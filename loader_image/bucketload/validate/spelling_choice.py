@@ -38,6 +38,8 @@ class SpellingChoice:
     sample: Sample
     separator: str
     declared: Spelling
+    mixes_separators: bool
+    """Whether some of the delivery's parts have semicolons, and others do not."""
 
     def spelling(self, name: str, reading: Reading) -> Spelling | Unclear:
         """Return the column's spelling from now on, or why it is unclear."""
@@ -62,6 +64,10 @@ class SpellingChoice:
         own, options = self.proofs[name], set(spelling_options(reading.type))
         if reading.type.name in NUMBERS and (declared := option_of(self.declared, NUMERIC)):
             return declared
+        # Parts that are written in different ways prove nothing for each other.
+        mixes_marks = len(own.date_marks) > 1 and not set(own.date_marks) <= set(reading.spelling.seen_with)
+        if own.doubtful and (self.mixes_separators if reading.type.name in NUMBERS else mixes_marks):
+            return _ambiguous(own.doubtful, options)
         remembered, proven = option_of(reading.spelling, reading.type), dict(own.proven)
         was_whole = name in self.known and reading.type == BIGINT
         if remembered != COMMA and own.has_stray_commas(self.separator, was_whole):

@@ -45,7 +45,7 @@ class Survey:
     def __post_init__(self) -> None:
         self._evidence: dict[str, TypeEvidence] = {}
         self._proofs: dict[str, SpellingProof] = defaultdict(SpellingProof)
-        self._separator, self._marks = "", UNKNOWN
+        self._separator, self._marks, self._mixes_separators = "", UNKNOWN, False
         self.notes: dict[str, str] = {}
         """Notes for the file's message, by column."""
 
@@ -55,14 +55,17 @@ class Survey:
 
     def add(self, chunk: Chunk, columns: Mapping[str, Cells]) -> None:
         if chunk.separator:
+            self._mixes_separators |= bool(self._separator) and (self._separator == ";") != (
+                chunk.separator == ";"
+            )
             self._separator, self._marks = chunk.separator, chunk.marks
         for name, cells in columns.items():
             if not (reading := self.known.get(name)):
                 if name not in self._evidence:
                     self._evidence[name] = TypeEvidence(self.source.timezone_of(name))
-                self._evidence[name].add(cells, chunk.marks, chunk.null_words, chunk.locate)
+                self._evidence[name].add(cells, chunk.marks_of(cells), chunk.null_words, chunk.locate)
                 reading = self._new_reading(name, self._evidence[name].narrowest_type())
-            if reading and spelling_is_undeclared(reading, cells, chunk.marks):
+            if reading and spelling_is_undeclared(reading, cells, chunk.marks_of(cells)):
                 self._proofs[name].add(trim_and_null(cells.values, chunk.null_words), reading, chunk.locate)
 
     def readings(self) -> dict[str, Reading]:
@@ -83,7 +86,13 @@ class Survey:
             name: it for name, it in self._proofs.items() if spelling_options(readings[name].type)
         }
         choice = SpellingChoice(
-            self._proofs, self.known, self.table, self.sample, self._separator, self._marks
+            self._proofs,
+            self.known,
+            self.table,
+            self.sample,
+            self._separator,
+            self._marks,
+            self._mixes_separators,
         )
         for name in self._proofs:
             spelling = choice.spelling(name, readings[name])

@@ -2,6 +2,7 @@
 exclude: ["*_CloudTrail-{Digest,Insight,Aggregated}_*", "**/CloudTrail-{Digest,Insight,Aggregated}/**"]
 json: {records: Records}
 duplicates: skip
+new_columns: always_add # Many fields are optional.
 infer_types: false # An apiVersion may look like a date.
 columns:
   event_time: {type: timestamptz, required: true}

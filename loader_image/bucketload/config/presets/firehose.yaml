@@ -1,3 +1,5 @@
 # Amazon Data Firehose: JSON objects end to end, often in files without an extension.
-exclude: ["**/*[-_]failed/**"] # Records that it could not deliver, in a wrapping of its own.
+exclude: # Records that it could not deliver, in a wrapping of its own.
+  - "**/{,*=}{processing,format-conversion}-failed/**"
+  - "**/{,*=}{elasticsearch,AmazonOpenSearchService,splunk,http-endpoint,iceberg}[-_]failed/**"
 format: json

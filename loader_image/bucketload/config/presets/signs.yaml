@@ -25,13 +25,13 @@ firehose:
   folder: '\d{4}/\d\d/\d\d/'
   key: '-\d+-\d{4}(-\d\d){5}-[0-9a-f]{8}-[0-9a-f-]{27}'
 redshift_unload:
-  key: '\d{4}_part_\d\d(\.\w+)*$'
+  key: '(?<!\d)0\d{3}_part_0\d(\.\w+)*$'
   text: ['^\{\s*"entries"\s*:\s*\[\s*\{\s*"url"']
 s3_inventory:
   folder: '\d{4}-\d\d-\d\dT'
   text: ['"sourceBucket"\s*:[^{]*"destinationBucket"']
 snowflake_unload:
-  key: '(^|/)data(_[0-9a-f-]{36})?_\d+_\d+_\d+\.'
+  key: '(^|/)data(_[0-9a-f-]{36})?_\d_\d_\d+\.(csv\.gz|json\.gz|snappy\.parquet)$'
 vpc_flow:
   folder: '\d{4}/\d\d/\d\d/'
   key: _vpcflowlogs_

@@ -88,6 +88,7 @@ def _read_header(
             problem = f"it has no header in its first {_HEAD_BYTES >> 20} MB"
             raise BadFile(Kind.HEADER, problem, remedy="Check `csv.skip_rows` and `csv.quote`")
         return dialect, None
+    comments.check_hides_no_header(header, dialect.delimiter)
     if settings.skip_rows and not has_header(settings):
         for record in records(last_skipped, dialect, settings.skip_rows):
             if header.first_rows and looks_like_data(record.cells, header.first_rows):

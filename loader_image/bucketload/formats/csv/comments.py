@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from bucketload.config import Csv
 from bucketload.errors import BadFile
-from bucketload.errors.causes import Kind
+from bucketload.errors.causes import Kind, suggest
 from bucketload.errors.wording import quote
 from bucketload.formats.chunk import Chunk, notes_chunk
 from bucketload.formats.csv.lines import Lines
+from bucketload.formats.grids.header import Header
 
 _FIELDS = "#Fields:"
 
@@ -16,7 +17,7 @@ class Comments:
     """One file's comments."""
 
     def __init__(self, settings: Csv) -> None:
-        self._mark, self._has_some = settings.comment, False
+        self._mark, self._has_some, self._last_at_top = settings.comment, False, ""
         self.names: list[str] | None = None
         """Those of a `#Fields:` comment at the top."""
 
@@ -26,7 +27,16 @@ class Comments:
             if not lines.data.startswith(mark):
                 return
             self._has_some = True
-            self.names = _names_in(lines.skip(1).decode(errors="replace")) or self.names
+            self._last_at_top = lines.skip(1).decode(errors="replace")
+            self.names = _names_in(self._last_at_top) or self.names
+
+    def check_hides_no_header(self, header: Header, delimiter: str) -> None:
+        """Above rows of nothing but text, the first would otherwise pass for the header."""
+        names = [name.strip() for name in self._last_at_top.removeprefix(self._mark or "").split(delimiter)]
+        is_guessed = header.settings.header is None and not header.settings.names and not header.is_sure
+        if is_guessed and len(names) == header.width > 1 and all(names):
+            choices = suggest("csv", "if it is", names=names), suggest("csv", "if it is not", header=True)
+            raise BadFile(Kind.HEADER, "the comment above its first row may be its header", *choices)
 
     def may_be_in(self, block: bytes) -> bool:
         mark = (self._mark or "").encode()

@@ -47,7 +47,12 @@ def find_dialect(text: str, settings: Csv, extension: str, line: int, final: boo
         raise _fields_comment_error(fields, line)
     if settings.delimiter:
         return read(settings.delimiter)
-    dialect, head = _likeliest_candidate(read, text, _USUAL.get(extension, ","))
+    # Names say how many cells a row has.
+    candidates = (read(it) for it in SEPARATORS if settings.names and it in text[:_TITLE_BYTES])
+    fitting = [it for it in candidates if _width_agreement(it[1]) == (1, len(settings.names or ()))]
+    dialect, head = (
+        fitting[0] if len(fitting) == 1 else _likeliest_candidate(read, text, _USUAL.get(extension, ","))
+    )
     if rows := [it for it in head[index_below_title(head) or 0 :] if not it.is_blank][:SAMPLE_ROWS]:
         _check_separator(rows, dialect, settings)
     return dialect, head

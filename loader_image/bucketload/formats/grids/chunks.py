@@ -56,6 +56,7 @@ def grid_chunk(header: Header, columns: Sequence[pa.Array], **details: Any) -> C
         unit=settings.unit,
         named_by="header" if has_header(settings) or settings.names else "position",
         may_lack_header=settings.header is None and not settings.names and not header.is_sure,
+        has_header_row=header.is_in_file,
         section=settings.section,
         null_words=null_words,
         notes=header.notes,

@@ -42,6 +42,8 @@ class Header:
     first_rows: list[Row]
     settings: Grid
     notes: tuple[str, ...] = ()
+    is_in_file: bool = False
+    """Whether a row of the file has these names. Otherwise the source gives them."""
 
     @cached_property
     def is_sure(self) -> bool:
@@ -131,7 +133,7 @@ def find_header(head: Sequence[Record], settings: Grid, *other_readings: Suggest
         width += 1  # Every row but the header ends in a separator.
     elif given and ends:
         width = max(width, min(ends))
-    header = Header(names, width, skipped, first_rows, settings, tuple(notes))
+    header = Header(names, width, skipped, first_rows, settings, tuple(notes), is_in_file=skipped > start)
     for count, record in enumerate(head[start + 1 : skipped]):
         if first_rows and looks_like_data(record.cells, first_rows):
             check_not_data(record, header, "skip_below_header", count)
@@ -158,6 +160,10 @@ def _check_header(head: Sequence[Record], start: int, skipped: int, settings: Gr
     """Raise BadFile if the row at `start` cannot be trusted as the header. The data starts at `skipped`."""
     row, section = head[start], settings.section
     where = f"{settings.unit} {row.line}"
+    if re.match(r'\s*\{\s*"[^"]*"\s*:', row.raw):
+        raise BadFile(
+            Kind.FORMAT, f"{where} is JSON, not a header", Suggestion({"format": "json"}), line=row.line
+        )
     if row.fault:
         remedy = "Check `csv.delimiter`"
         raise BadFile(

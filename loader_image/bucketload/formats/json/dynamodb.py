@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -21,7 +22,11 @@ def plain_row(row: Any, item_paths: Sequence[str]) -> Any:
 
 
 def _with_plain_items(value: Any, paths: Paths) -> Any:
-    if not paths or type(value := _decoded(value)) is not tuple:
+    if type(value := _decoded(value)) is not tuple:
+        return value
+    if not paths:  # Beside the item, there may be its keys or its old image.
+        with suppress(ValueError):
+            return _with_plain_items(value, ((),))
         return value
     if not all(paths):
         return tuple((key, _plain(member)) for key, member in value)

@@ -16,6 +16,7 @@ from bucketload.schema.names import match_key
 Paths = tuple[tuple[str, ...], ...]
 """Fields inside JSON. Each is given as the keys that lead to it."""
 
+ANY_DEPTH = "**"  # As a path's first step, it stands for any number of keys.
 STARTS_LIKE_JSON = re.compile(r'\s*"?\s*[{[]')
 MAX_DEPTH = 100
 TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep, the limit"
@@ -124,6 +125,9 @@ def paths_under(key: str, paths: Paths) -> Paths:
 
     An empty rest means that the key itself is the field. A key may be several steps joined, as `context.ip` is.
     """
+    if anywhere := tuple(path for path in paths if path[:1] == (ANY_DEPTH,)):
+        here = tuple(path[1:] if path in anywhere else path for path in paths)
+        return tuple(dict.fromkeys((*anywhere, *paths_under(key, here))))
     steps = key.split(".")
     own, above = match_key(key), {match_key(".".join(steps[:count])) for count in range(1, len(steps))}
     return tuple(

@@ -12,7 +12,7 @@ from bucketload.errors.causes import Kind, Suggestion
 from bucketload.errors.wording import quote
 from bucketload.formats.chunk import Chunk
 from bucketload.formats.json.dropped_fields import without_fields
-from bucketload.formats.json.values import Paths, paths_under
+from bucketload.formats.json.values import ANY_DEPTH, paths_under
 from bucketload.formats.nested.fields import Field, Fields, fields_in, open_objects, with_fields
 from bucketload.schema.names import column_name, match_key, path_below
 
@@ -41,15 +41,20 @@ def _flat_fields(field: Field, levels: int, whole: Collection[str]) -> Iterator[
 
 
 def taken_columns(outer: Fields, inner: Fields, source: Source) -> list[Field]:
-    """Return each column that has a `from`. A path starts at the envelope, or if that has no such key, inside it."""
+    """Return each column that has a `from`. A path starts at the envelope, or where that has no value, inside it."""
     roots = {match_key(path.partition(".")[0]) for path in source.json_.unwrap}
+
+    def copies(paths: list[str]) -> Iterator[Field]:
+        for path in paths:
+            may_be_inside = inner is not outer and match_key(path.partition(".")[0]) not in roots
+            for fields in (outer, inner) if may_be_inside else (outer,):
+                yield _without_dropped_fields(fields.at(path), source).without(source.null_values)
+
     taken = []
     for name, column in source.columns.items():
         found: Field | None = None
-        for path in () if column.drop else column.from_:
-            is_outside = outer.has_start_of(path) or match_key(path.partition(".")[0]) in roots
-            own = _without_dropped_fields((outer if is_outside else inner).at(path), source)
-            if np.all((found := found.or_else(own) if found else own).is_given):
+        for copy in copies([] if column.drop else column.from_):
+            if np.all((found := found.or_else(copy) if found else copy).is_given):
                 break
         taken += [found._replace(key=name)] if found else []
     return taken
@@ -57,23 +62,14 @@ def taken_columns(outer: Fields, inner: Fields, source: Source) -> list[Field]:
 
 def _without_dropped_fields(copy: Field, source: Source) -> Field:
     """A copy of an object must not bring back what is dropped from inside it."""
-    names = (it for name, column in source.columns.items() if column.drop for it in (name, *column.aliases))
-    dropped: Paths = (*source.dropped_fields, *((name,) for name in names if "." not in name))
-    starts = [
-        copy.key.split("."),
-        *(path_below(it.split("."), copy.key.split(".")) for it in source.json_.unwrap),
-    ]
-    inside = {
-        path
-        for start in starts
-        if start is not None
-        for path in (paths_under(".".join(start), dropped) if start else dropped)
-        if path
-    }
-    if not inside:
+    if not (dropped := (*source.dropped_fields, *source.dropped_headers)):
         return copy
+    if source.json_.unwrap:  # An envelope may have the row more than once, as it was before and after.
+        dropped = tuple((ANY_DEPTH, *path) for path in dropped)
+    for step in copy.key.split("."):
+        dropped = tuple(filter(None, paths_under(step, dropped)))
     faults = dict(copy.faults)
-    return Field(copy.key, without_fields(copy.cells, tuple(inside), faults), faults)
+    return Field(copy.key, without_fields(copy.cells, dropped, faults), faults) if dropped else copy
 
 
 def with_taken_columns(chunk: Chunk, taken: list[Field], source: Source) -> Chunk:

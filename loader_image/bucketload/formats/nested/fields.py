@@ -17,7 +17,7 @@ from bucketload.formats.json.rows import chunk_of
 from bucketload.formats.json.scanner import LARGE_VALUE_BYTES, ScannedRow, Scanner
 from bucketload.formats.json.values import DECODER, cells_of
 from bucketload.schema.arrays import Mask, to_mask
-from bucketload.schema.cells import Cells
+from bucketload.schema.cells import ONLY_TEXT, Cells
 from bucketload.schema.names import match_key, path_below
 from bucketload.schema.render import simplify
 
@@ -47,6 +47,18 @@ class Field(NamedTuple):
         return Field(
             self.key, self.cells.only_where(keep), {at: it for at, it in self.faults.items() if keep[at]}
         )
+
+    def rows_with(self, texts: Sequence[str]) -> Mask:
+        """Which rows have just one of those texts, as text, as bytes or as a number."""
+        values = self.cells.values
+        if values.type not in (pa.string(), pa.binary()):
+            values = self.cells.text() if self.cells.surely_numbers else pa.nulls(len(values), pa.string())
+        return to_mask(pc.is_in(values, pa.array(texts, values.type)))
+
+    def without(self, null_values: Sequence[str]) -> "Field":
+        if not null_values or not (is_null := self.rows_with(null_values)).any():
+            return self
+        return self._replace(cells=_as_plain_values(self.cells.only_where(~is_null)))
 
     def or_else(self, other: "Field") -> "Field":
         """Fill the rows that have no value from another field."""
@@ -139,9 +151,10 @@ def _only_keys(value: Any, wanted: Collection[str]) -> Any:
 
 
 def _as_plain_values(cells: Cells) -> Cells:
-    """Without the objects, what is left of JSON may be only numbers or only text."""
-    texts = cells.json()
-    if texts is None or not cells.has_nested_values or pc.match_substring_regex(texts, r"^\s*\[").true_count:
+    """Once some values are gone, what is left of mixed JSON may be only numbers or only text."""
+    is_mixed = cells.has_nested_values or (cells.strings is not None and cells.types == ONLY_TEXT)
+    texts = cells.json() if is_mixed else None
+    if texts is None or pc.match_substring_regex(texts, r"^\s*[{[]").true_count:
         return cells
     try:
         return cells_of([text and DECODER.decode(text) for text in texts.to_pylist()], {})
@@ -164,9 +177,6 @@ class Fields:
         return cls(
             fields_in(chunk), chunk.size, {match_key(step) for path in paths for step in path.split(".")}
         )
-
-    def has_start_of(self, path: str) -> bool:
-        return any(path_below(it.key.split("."), path.split(".")) is not None for it in self.members)
 
     def at(self, path: str) -> Field:
         """Keys match as headers do, whatever their case or word breaks, and one that is spelled exactly goes first."""

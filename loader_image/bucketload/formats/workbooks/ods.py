@@ -7,6 +7,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from xml.etree.ElementTree import Element
 
 from defusedxml.ElementTree import iterparse
@@ -19,17 +20,19 @@ from bucketload.formats.chunk import MAX_RECORD_BYTES, Chunk, check_column_count
 from bucketload.formats.containers import Member
 from bucketload.formats.streams import RowByRowStream
 from bucketload.formats.workbooks import damage_as_bad_file, read_sheets
-from bucketload.formats.workbooks.sheet import Sheet
+from bucketload.formats.workbooks.sheet import Sheet, value_as_text
 from bucketload.storage.unpacking import UnpackBudget
 
 _OFFICE, _TABLE, _TEXT, _STYLE = (
     f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "table", "text", "style")
 )
 _LIBREOFFICE_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
-_SHEET, _ROW = f"{_TABLE}table", f"{_TABLE}table-row"
-_WHOLE = (_ROW, f"{_STYLE}style", f"{_TABLE}dde-link", f"{_TABLE}tracked-changes")
+_SHEET, _ROW, _DAY_ZERO = f"{_TABLE}table", f"{_TABLE}table-row", f"{_TABLE}null-date"
+_WHOLE = (_ROW, _DAY_ZERO, f"{_STYLE}style", f"{_TABLE}dde-link", f"{_TABLE}tracked-changes")
 _BLANKS = {f"{_TEXT}s": " ", f"{_TEXT}tab": "\t", f"{_TEXT}line-break": "\n"}
-_DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(\.\d+)?S)?")
+_DURATION = re.compile(
+    r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:0?(-?\d+)M)?(?:(\d+(?:\.\d+)?)S)?"
+)  # LibreOffice may write 0-1M.
 _ERROR = re.compile(r"#[A-Z/0]+[!?]?|Err:\d+")
 _MOST_COLUMNS = 16_384
 
@@ -41,21 +44,23 @@ def read_ods(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
         with archive.open("META-INF/manifest.xml") as listing:
             if b":encryption-data" in listing.read(MAX_RECORD_BYTES):
                 raise BadFile(Kind.FORMAT, "it is protected by a password", remedy="Send it without one")
-        yield from read_sheets(list(_sheets(archive, size)), source.xlsx)
+        yield from read_sheets(list(_sheets(archive)), source.xlsx)
 
 
-def _sheets(archive: zipfile.ZipFile, packed_bytes: int) -> Iterator["_Sheet"]:
+def _sheets(archive: zipfile.ZipFile) -> Iterator["_Sheet"]:
     """One pass finds them all, and which have data. They share one part, so each later pass starts from the top."""
-    hidden_styles = set()
+    hidden_styles, day_zero = set(), datetime(1899, 12, 30)
     sheets: list[_Sheet] = []
     for element in _elements(archive):
         if element.tag == _SHEET:
             is_visible = element.get(f"{_TABLE}style-name") not in hidden_styles
             sheets.append(
-                _Sheet(archive, packed_bytes, len(sheets), element.get(f"{_TABLE}name", ""), is_visible)
+                _Sheet(element.get(f"{_TABLE}name", ""), is_visible, archive, len(sheets), day_zero)
             )
         elif element.tag == _ROW and not sheets[-1].has_data:
-            sheets[-1].has_data = any((_value(cell) or "").strip() for cell in element)
+            sheets[-1].has_data = any((_value(cell, day_zero) or "").strip() for cell in element)
+        elif element.tag == _DAY_ZERO:
+            day_zero = datetime.fromisoformat(element.get(f"{_TABLE}date-value", str(day_zero)))
         elif element.find(f"{_STYLE}table-properties[@{_TABLE}display='false']") is not None:
             hidden_styles.add(element.get(f"{_STYLE}name"))
     yield from sheets
@@ -85,18 +90,16 @@ def _elements(archive: zipfile.ZipFile) -> Iterator[Element]:
 
 class _Sheet(Sheet):
     def __init__(
-        self, archive: zipfile.ZipFile, packed_bytes: int, index: int, title: str, is_visible: bool
+        self, title: str, is_visible: bool, archive: zipfile.ZipFile, index: int, day_zero: datetime
     ) -> None:
         super().__init__(title, is_visible)
-        self._archive, self._packed_bytes, self._index = archive, packed_bytes, index
+        self._archive, self._index, self._day_zero = archive, index, day_zero
         self.has_data = False
 
     def _rows(self) -> Iterator[tuple[int, dict[int, str]]]:
-        budget, index, number = (
-            UnpackBudget(self._packed_bytes),
-            -1,
-            1,
-        )  # A few bytes can repeat a row without end.
+        # A few bytes can repeat a row without end.
+        budget = UnpackBudget(sum(part.compress_size for part in self._archive.infolist()))
+        index, number = -1, 1
         for element in _elements(self._archive):
             if (index := index + (element.tag == _SHEET)) > self._index:
                 return
@@ -111,7 +114,7 @@ class _Sheet(Sheet):
     def _cells(self, row: Element, number: int) -> Iterator[tuple[int, str]]:
         start = 0
         for cell in row:
-            count, text = int(cell.get(f"{_TABLE}number-columns-repeated", 1)), _value(cell)
+            count, text = int(cell.get(f"{_TABLE}number-columns-repeated", 1)), _value(cell, self._day_zero)
             rows, columns = (int(cell.get(f"{_TABLE}number-{it}-spanned", 1)) for it in ("rows", "columns"))
             if rows * columns > 1:
                 first, last = get_column_letter(start + 1), get_column_letter(start + columns)
@@ -131,7 +134,7 @@ def _is_error(cell: Element) -> bool:
     return cell.get(f"{_TABLE}formula") is not None and bool(_ERROR.fullmatch(_shown(cell)))
 
 
-def _value(cell: Element) -> str | None:
+def _value(cell: Element, day_zero: datetime) -> str | None:
     """Return a cell's stored value as text, or None if it is empty."""
     match "error" if _is_error(cell) else cell.get(f"{_OFFICE}value-type"):
         case "float" | "percentage" | "currency":
@@ -141,7 +144,7 @@ def _value(cell: Element) -> str | None:
         case "date":
             return cell.attrib[f"{_OFFICE}date-value"].replace("T", " ")
         case "time":
-            return _clock(cell.attrib[f"{_OFFICE}time-value"])
+            return _time(cell.attrib[f"{_OFFICE}time-value"], day_zero)
         case "string":
             return cell.get(f"{_OFFICE}string-value") or _shown(cell) or None
     return _shown(cell) or None
@@ -169,10 +172,12 @@ def _with_shown_zeros(number: str, shown: str) -> str:
     )
 
 
-def _clock(duration: str) -> str:
-    """Write PT36H15M00S as 36:15:00."""
+def _time(duration: str, day_zero: datetime) -> str:
+    """Write PT36H15M00S as 36:15:00. One of over a year is a date and a time, in a cell that shows only the time."""
     if not (parts := _DURATION.fullmatch(duration)):
         return duration
-    days, hours, minutes, seconds = (int(it or 0) for it in parts.groups()[1:5])
-    minutes, seconds = divmod(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 60)
-    return f"{parts[1]}{minutes // 60:02}:{minutes % 60:02}:{seconds:02}{parts[6] or ''}"
+    days, hours, minutes, seconds = (float(it or 0) for it in parts.groups()[1:])
+    value = timedelta(days, hours=hours, minutes=minutes, milliseconds=round(seconds * 1000))
+    if value.days > 366 and not parts[1]:
+        return str(day_zero + value)
+    return parts[1] + re.sub(r"^\d:", r"0\g<0>", value_as_text(value, ""))

@@ -1,0 +1,49 @@
+"""What `drop` reaches. A person may name a field in several ways, and to miss one would store it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, pairwise
+
+from bucketload.config.sections import Column
+from bucketload.schema.names import column_name, path_below
+
+Path = tuple[str, ...]
+
+_MOST_WORDS = 12  # of a flattened name, each way to split which is tried
+
+
+def dropped_name(header: str) -> str:
+    """Return the name of a dropped column, or the dotted path to a field. Lists need no `*` in it."""
+    steps = [step for step in header.split(".") if step not in ("*", "$")]
+    return ".".join(map(column_name, steps)) if len(steps) > 1 and all(steps) else column_name(header)
+
+
+def dropped_headers(columns: Mapping[str, Column]) -> tuple[Path, ...]:
+    """The whole columns that are dropped."""
+    names = (it for name, column in columns.items() if column.drop for it in (name, *column.aliases))
+    return tuple((name,) for name in names if "." not in name)
+
+
+def dropped_fields(
+    columns: Mapping[str, Column], roots: Sequence[Sequence[str]], flatten: int
+) -> tuple[Path, ...]:
+    """The fields that are dropped from a row. `roots` has the paths that may lead to it, outermost first."""
+    fields: list[Path] = []
+    for name, column in columns.items():
+        if column.drop:
+            fields += (
+                tuple(it.split(".")) for it in (name, *column.aliases) if "." in it and all(it.split("."))
+            )
+            fields += (tuple(path.split(".")) for path in column.from_)
+            fields += _before_flattening(name, flatten)
+    for paths in roots:  # A field may be named by its whole path, from outside the row.
+        fields += [rest for it in fields for root in paths if (rest := path_below(root.split("."), it))]
+    aliased = ((columns.get(column_name(first), Column()).aliases, rest) for first, *rest in fields)
+    fields += [(alias, *rest) for aliases, rest in aliased for alias in aliases if rest]
+    return tuple(dict.fromkeys(fields))
+
+
+def _before_flattening(name: str, levels: int) -> Iterator[Path]:
+    words = name.split("_")
+    for count in range(1, levels + 1) if len(words) <= _MOST_WORDS and "." not in name and all(words) else ():
+        for cuts in combinations(range(1, len(words)), count):
+            yield tuple("_".join(words[start:end]) for start, end in pairwise((0, *cuts, len(words))))
