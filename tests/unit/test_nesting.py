@@ -171,5 +171,5 @@ def test_a_row_does_not_depend_on_its_neighbours(block_bytes):
 
 
 def test_a_null_word_among_later_numbers_is_kept():
-    read = Reading("a.json", json_lines(*[{"n": 1}] * 9, {"n": "N/A"}), block_bytes=45)
-    assert read.rows[-2:] == [("1",), ("N/A",)]
+    read = Reading("a.json", json_lines(*[{"n": 1}] * 11, {"n": "N/A"}, {"n": 1}), block_bytes=90)
+    assert read.rows[-2:] == [("N/A",), ("1",)]
