@@ -65,7 +65,7 @@ def test_a_new_manifest_replaces_the_old_ones_rows(landing):
 def test_files_that_are_overwritten_wait_for_their_manifest(landing):
     send(landing, 1, a_csv="id\n1\n", b_csv="id\n2\n", manifest_json=manifest("a.csv", "b.csv"))
     send(landing, 2, a_csv="id\n2\n")
-    assert "a file has changed since it loaded" in landing.held("manifest.json")
+    assert "may be a later delivery's" in landing.held("manifest.json")
     assert landing.column("id") == [1, 2]
     send(landing, 3, b_csv="id\n3\n", manifest_json=manifest("a.csv", "b.csv"))
     assert landing.column("id") == [2, 3]
@@ -133,6 +133,28 @@ def test_an_old_manifest_never_takes_the_files_of_a_new_one(landing):
     landing.load()
     send(landing, 4, a_csv="id\n5\n", wed_manifest_json=manifest("a.csv"))
     assert sorted(landing.column("id")) == [1, 2, 3, 4, 5]
+
+
+def test_nor_does_one_that_never_loaded(landing):
+    send(landing, 1, a_csv="id\n1\n", mon_manifest_json=manifest("a.csv", "b.csv"))
+    send(
+        landing,
+        2,
+        a_csv="id\n2\n",
+        b_csv="id\n3\n",
+        c_csv="id\n4\n",
+        tue_manifest_json=manifest("a.csv", "b.csv", "c.csv"),
+    )
+    assert (landing.column("id"), landing.states()["mon.manifest.json"]) == ([2, 3, 4], "held")
+
+
+def test_a_file_that_changes_while_its_manifest_waits_is_in_doubt(landing):
+    send(landing, 1, a_csv="id\n1\n", manifest_json=manifest("a.csv", "b.csv", "c.csv"))
+    send(landing, 2, a_csv="id\n2\n", b_csv="id\n3\n")
+    send(landing, 3, c_csv="id\n4\n")
+    assert "may be a later delivery's" in landing.held("manifest.json")
+    landing.act("accept", "manifest.json")
+    assert (landing.load().rows, landing.plan()) == (3, [])
 
 
 def test_a_file_may_move_to_another_manifest_but_not_be_in_both(landing):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.files import json_lines
+from tests.files import avro, json_lines, record
 from tests.reading import Reading, refusal
 
 values = st.recursive(
@@ -124,6 +124,9 @@ DROP = {"drop": True}
         ({"ctx": SECRET}, {"flatten": 1}, {"context": {"aliases": ["ctx"]}, "context.ip": DROP}),
         ({"ctx": SECRET}, {"flatten": 1}, {"ctx_ip": DROP, "copy": {"from": "ctx"}}),
         ({"ctx": SECRET}, {}, {"address": {"from": "ctx.ip", **DROP}}),
+        ({"all": {"main": SECRET}}, {}, {"all.*.ip": DROP}),
+        ({"all": {"main": SECRET}}, {"flatten": 2}, {"all.*.ip": DROP}),
+        ({"a": {"b": [SECRET]}}, {"flatten": 1}, {"a_b.ip": DROP, "copy": {"from": "a"}}),
         ({"items": [SECRET]}, {}, {"$.items.*.ip": DROP}),
         (
             {"p": {"after": SECRET, "before": SECRET}},
@@ -173,3 +176,23 @@ def test_a_row_does_not_depend_on_its_neighbours(block_bytes):
 def test_a_null_word_among_later_numbers_is_kept():
     read = Reading("a.json", json_lines(*[{"n": 1}] * 11, {"n": "N/A"}, {"n": 1}), block_bytes=90)
     assert read.rows[-2:] == [("N/A",), ("1",)]
+
+
+@pytest.mark.parametrize(
+    ("row", "settings", "columns"),
+    [
+        ({"data": {"items": [{"name": "kept"}]}}, {"records": "data.items"}, {"items.name": DROP}),
+        ({"after": {"p": {"name": "kept"}}}, {"unwrap": "after"}, {"name": DROP, "p": {"from": "after.p"}}),
+        ({"item": [{"count": "kept"}]}, {"flatten": 1}, {"item_count": DROP}),
+    ],
+)
+def test_a_drop_takes_nothing_else(row, settings, columns):
+    assert "kept" in str(Reading("a.json", json_lines({"id": 1} | row), json=settings, columns=columns).rows)
+
+
+def test_avro_records_of_several_kinds_share_their_columns():
+    body = avro(
+        [record("a", id="long", pw="string"), record("b", id="long", n="int")],
+        [{"id": 1, "pw": "x"}, {"id": 2, "n": 3}],
+    )
+    assert Reading("a.avro", body, columns={"pw": DROP}).rows == [(1, None), (2, 3)]

@@ -145,13 +145,20 @@ def test_what_may_be_a_header_or_a_cut_file_is_held():
     assert "may be cut short" in refusal("a.csv", "", trailer={"match": "^END"}).problem
 
 
-def test_names_say_which_separator_it_is():
-    assert Reading("a.csv", "1,a|b|c\n", csv={"names": ["id", "tags"]}).rows == [(1, "a|b|c")]
+def test_names_help_to_find_the_separator_but_never_guess():
+    names = {"names": ["id", "tags"]}
+    assert refusal("a.csv", "1,a|b|c\n", csv=names).suggestions[0].settings == {"csv": {"delimiter": ","}}
+    assert Reading("a.csv", "C3;Doe, Cy;\nC4;Doe, Al;\n", csv=names).rows[0] == ("C3", "Doe, Cy")
 
 
-def test_a_literal_z_is_utc_in_any_zone():
-    columns = {"at": {"type": "timestamptz", "format": "%d.%m.%Y %H:%MZ"}}
-    assert (
-        Reading("a.csv", "at\n01.07.2031 09:00Z\n", timezone="Europe/Berlin", columns=columns).rows[0][0].hour
-        == 9
-    )
+def test_xml_prose_stays_text_beside_a_drop():
+    body = '<a><r><body>See <a name="x">this</a></body></r></a>'
+    read = Reading("a.xml", body, xml={"records": "r"}, columns={"author.name": {"drop": True}})
+    assert read.rows == [('See <a name="x">this</a>',)]
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("Z", 9), (" GMT", 9), (" MESZ", 7)])
+def test_a_literal_z_is_utc_in_any_zone(zone, hour):
+    columns = {"at": {"type": "timestamptz", "format": f"%d.%m.%Y %H:%M{zone}"}}
+    read = Reading("a.csv", f"at\n01.07.2031 09:00{zone}\n", timezone="Europe/Berlin", columns=columns)
+    assert read.rows[0][0].hour == hour

@@ -218,10 +218,16 @@ class Source(Section):
     @cached_property
     def dropped_fields(self) -> tuple[tuple[str, ...], ...]:
         """The fields to drop from inside JSON. Each is a column's name, and then the keys that lead to the field."""
-        records = (self.json_.records or "", self.xml.records or "")
-        # XML's `records` need not start at the root, and nor need a person's path.
-        roots = [it.split(".", skip)[-1] for it in records if it for skip in range(it.count(".") + 1)]
-        return drops.dropped_fields(self.columns, [roots, self.json_.unwrap], self.json_.flatten)
+        roots = [self.json_.records] if self.json_.records else []
+        if element := self.xml.records:  # That need not start at the root, and nor need a person's path.
+            roots += [element.split(".", skip)[-1] for skip in range(element.count(".") + 1)]
+        return drops.dropped_fields(self.columns, [roots, self.json_.unwrap])
+
+    @cached_property
+    def dropped_from_copies(self) -> tuple[tuple[str, ...], ...]:
+        """All that is dropped, as paths into a row before it is flattened."""
+        paths = (*self.dropped_fields, *self.dropped_headers)
+        return (*paths, *(it for path in paths for it in drops.before_flattening(path, self.json_.flatten)))
 
     @cached_property
     def dropped_headers(self) -> tuple[tuple[str, ...], ...]:

@@ -49,7 +49,8 @@ class Choice:
             raise BadFile(Kind.FORMAT, problem, remedy="Export the table to plain files")
         is_visible = keys.is_data(name) or self._is_hidden_member(name)
         is_wanted = is_visible and (not globs or self._is_member(name)) and not self._selection.excludes(name)
-        if not size and not is_link and not self._source.trailer:  # An empty file lacks its trailer.
+        lacks_trailer = self._source.trailer and format_of(name, self._source)
+        if not size and not is_link and not lacks_trailer:
             self._chosen |= {name} if is_wanted else set()
             return False
         if not is_wanted:

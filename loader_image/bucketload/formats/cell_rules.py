@@ -58,7 +58,8 @@ def _with_placeholders_as_faults(field: Field, source: Source) -> Field:
     if field.cells.has_nested_values or field.cells.is_text:
         dropped = tuple(filter(None, paths_under(field.key, source.dropped_fields)))
         text = (without_fields(field.cells, dropped, {}) if dropped else field.cells).text()
-        found += [to_mask(pc.match_substring(text, f'"{it}"')) for it in source.placeholders]
+        is_json = to_mask(pc.match_substring_regex(text, r"^\s*[{[]"))
+        found += [is_json & to_mask(pc.match_substring(text, f'"{it}"')) for it in source.placeholders]
     rows = np.flatnonzero(np.logical_or.reduce(found)).tolist()
     return field._replace(faults=dict.fromkeys(rows, _PLACEHOLDER) | field.faults)
 

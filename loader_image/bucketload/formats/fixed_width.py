@@ -118,7 +118,7 @@ class _Layout:
             return f"{size} where the last column ends at {self._end:,}, so it may be several rows without line ends"
         last = next((text[it] for it in self._slices if it.start < length < it.stop), "")
         # A number that is padded on its left reaches the column's end.
-        if _NUMBER_OR_DATE.fullmatch(last) and (length < usual or last.startswith((" ", "00"))):
+        if _NUMBER_OR_DATE.fullmatch(last) and (length < usual or last.startswith(" ")):
             return f"{size}, and ends within a number, which may be cut short"
         return None
 

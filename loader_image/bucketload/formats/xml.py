@@ -11,6 +11,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from bucketload.config import Source
+from bucketload.config.drops import ANY_KEY
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, suggest
 from bucketload.errors.wording import quote
@@ -49,9 +50,7 @@ class _Document:
     def __init__(self, stream: IO[bytes], source: Source) -> None:
         self._stream, self._settings = RowByRowStream(stream), source.xml
         self._lists = set(map(match_key, source.xml.lists))
-        self._dropped = {
-            match_key(step) for it in (*source.dropped_fields, *source.dropped_headers) for step in it[-2:]
-        }
+        self._dropped = [tuple(map(_step, it[-2:])) for it in source.dropped_fields if len(it) > 1]
         self.skipped: dict[str, None] = {}
 
     def rows(self) -> Iterator[ScannedRow]:
@@ -146,8 +145,13 @@ class _Document:
         return self._members(element, "value")
 
     def _may_have_dropped_field(self, element: Element) -> bool:
-        names = (name for inner in element.iter() for name in (inner.tag, *inner.attrib))
-        return any(match_key(_local(name)) in self._dropped for name in names)
+        """It goes by the last two steps of each dropped path."""
+        return any(
+            parent in (ANY_KEY, _step(inner.tag)) and field in (ANY_KEY, _step(name))
+            for parent, field in self._dropped
+            for inner in element.iter()
+            for name in (*(child.tag for child in inner), *inner.attrib)
+        )
 
     def _members(self, element: Element, key_of_text: str) -> Pairs:
         members: dict[str, list[Element]] = {}
@@ -178,6 +182,10 @@ class _Document:
 
 def _ends_with(path: list[str], steps: list[str]) -> bool:
     return path_below(steps, path[-len(steps) :]) == ()
+
+
+def _step(name: str) -> str:
+    return name if name == ANY_KEY else match_key(_local(name))
 
 
 def _local(name: str) -> str:

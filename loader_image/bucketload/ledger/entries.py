@@ -36,7 +36,7 @@ class Entry:
     held_for: Kind | None
     accepted_doubts: list[Kind] = field(compare=False)
     parts: list[Part] | None = field(compare=False)
-    """A complete folder's or manifest's, or those that a manifest waits for."""
+    """A complete folder's, or a manifest's."""
 
     def has_accepted(self, doubt: Kind) -> bool:
         return doubt in self.accepted_doubts

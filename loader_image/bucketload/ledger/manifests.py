@@ -18,6 +18,7 @@ def versions_of(
     """By URI, the entries that were made for these manifests since they were last written."""
     query = """
         select uri, marked_at, parts, rows > 0 or is_resend as has_loaded,
+               rows > 0 or is_resend or awaits_marker or modified_at > marked_at as is_watched,
                not is_open and entry.etag is not distinct from object.etag and not exists (
                    select from bucketload.entries where object_id = entry.object_id and id > entry.id
                ) as is_settled
@@ -31,7 +32,7 @@ def versions_of(
         query, [[it.uri for it in manifests], [it.modified for it in manifests], target.id]
     ):
         parts = [Part(*part) for part in row.parts]
-        found[row.uri].append(Delivered(row.marked_at, parts, row.is_settled, row.has_loaded))
+        found[row.uri].append(Delivered(row.marked_at, parts, row.is_settled, row.has_loaded, row.is_watched))
     return found
 
 

@@ -179,14 +179,14 @@ def _awaited(entry: Entry, source: Source) -> str:
     if not source.manifest:
         return f"a {source.marker}"
     if entry.parts:
-        return f"files that it lists: {listed((it.key.removeprefix(source.path) for it in entry.parts), 3)}"
+        return f"files that it lists: {listed((it.key.removeprefix(source.path) for it in entry.parts if not it.etag), 3)}"
     return f"a manifest named {' or '.join(source.manifest.name)}"
 
 
 def _late_parts(folders: Sequence[Entry], source: Source) -> list[tuple[Entry, Cause]]:
     marker = "manifest" if source.by_manifest else "marker"
     late = (
-        "a file has changed since it loaded"
+        "one of its files may be a later delivery's"
         if source.by_manifest
         else f"a part is newer than its {source.marker}"
     )

@@ -70,7 +70,7 @@ def format_pattern(format: str) -> str:
 
 def with_zone_code(format: str) -> str:
     """A format that ends in a literal Z or UTC says the zone just as %z does."""
-    return format if "%z" in format else re.sub(r"(?<!%)(Z|UTC|GMT|\+00:?00)$", "%z", format)
+    return format if "%z" in format else re.sub(r"(%\w|[^%\w])(Z|UTC|GMT|\+00:?00)$", r"\1%z", format)
 
 
 def looks_like_iso(format: str) -> bool:

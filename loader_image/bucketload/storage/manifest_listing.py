@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ class Delivered(NamedTuple):
     is_settled: bool
     """Whether it is the newest version, and nothing more will become of it."""
     has_loaded: bool
+    is_watched: bool
+    """Whether a change to its files is suspect. It is, unless they were all there and had something wrong with them."""
 
     def is_of(self, manifest: S3Object) -> bool:
         return (self.written, self.parts[0].etag) == (manifest.modified, manifest.etag)
@@ -41,30 +44,47 @@ def as_deliveries(
     if not found and (
         files := [it for it in listed.values() if keys.is_data(it.uri.removeprefix(source.path))]
     ):
-        yield _waiting(source.path, max(it.modified for it in files), None)
+        yield S3Object(source.path, "waiting", 0, max(it.modified for it in files), awaits_marker=True)
     of_newer_manifests: set[str] = set()
 
     def changed_files(version: Delivered) -> list[S3Object]:
-        return [now for part in version.parts if (now := listed.get(part.key)) and now.etag != part.etag]
+        seen = (part for part in version.parts if part.etag)
+        return [now for part in seen if (now := listed.get(part.key)) and now.etag != part.etag]
+
+    def is_done_with(version: Delivered) -> bool:
+        are_taken = [file.uri in of_newer_manifests for file in changed_files(version)]
+        return (version.is_settled and all(are_taken)) or (version.has_loaded and any(are_taken))
 
     for manifest in found:
         versions = [it for it in known.get(manifest.uri, ()) if it.is_of(manifest)]
-        overwritten = [file for it in versions if it.has_loaded for file in changed_files(it)]
-        if any(file.uri in of_newer_manifests for file in overwritten):
-            continue  # A later delivery has used the same names, so S3 no longer has this one.
-        settled = next((it for it in versions if it.is_settled), None)
-        if settled and all(file.uri in of_newer_manifests for file in changed_files(settled)):
-            of_newer_manifests.update(part.key for part in settled.parts)
+        if done := next(filter(is_done_with, versions), None):
+            of_newer_manifests.update(part.key for part in done.parts)
             continue
         uris = _files_of(manifest, source, s3, listed)
+        if any(uri not in listed for uri in uris):
+            first_seen = {
+                part.key: part for it in versions if it.is_watched for part in it.parts if part.etag
+            }
+            parts = tuple(
+                first_seen.get(uri, _part(listed[uri])) if uri in listed else Part(uri, "", 0)
+                for uri in (manifest.uri, *uris)
+            )
+            yield replace(
+                manifest,
+                etag=_hash(manifest.modified, parts),
+                parts=parts,
+                marked=manifest.modified,
+                awaits_marker=True,
+            )
+        else:
+            # Files may come after their manifest. But one that is overwritten, or that a newer manifest lists, may be
+            # the next delivery's. If it is newer than this manifest, its time has that held.
+            doubtful = [file for it in versions if it.is_watched for file in changed_files(it)]
+            doubtful += [listed[uri] for uri in uris if uri in of_newer_manifests]
+            yield _complete(
+                manifest, [listed[it] for it in uris], max(it.modified for it in (manifest, *doubtful))
+            )
         of_newer_manifests.update(uris)
-        if missing := [Part(uri, "", 0) for uri in uris if uri not in listed]:
-            yield _waiting(manifest.uri, manifest.modified, tuple(missing))
-            continue
-        # Files may come after their manifest. But one that changes after it has loaded may be the next delivery's.
-        yield _complete(
-            manifest, [listed[it] for it in uris], max(it.modified for it in (manifest, *overwritten))
-        )
 
 
 def delivery_at(uri: str, source: Source, s3: S3) -> S3Object:
@@ -77,7 +97,7 @@ def delivery_at(uri: str, source: Source, s3: S3) -> S3Object:
 
 
 def _complete(manifest: S3Object, files: Sequence[S3Object], modified: datetime) -> S3Object:
-    parts = tuple(Part(it.uri, it.etag, it.size) for it in (manifest, *files))
+    parts = tuple(map(_part, (manifest, *files)))
     etag, size = _hash(manifest.modified, parts), sum(part.size for part in parts)
     return S3Object(manifest.uri, etag, size, modified, parts=parts, marked=manifest.modified)
 
@@ -91,9 +111,8 @@ def _files_of(manifest: S3Object, source: Source, s3: S3, listed: Mapping[str, S
     return []
 
 
-def _waiting(uri: str, modified: datetime, missing: tuple[Part, ...] | None) -> S3Object:
-    etag = f"waiting {_hash(modified, missing)}" if missing else "waiting"
-    return S3Object(uri, etag, 0, modified, parts=missing, awaits_marker=True)
+def _part(it: S3Object) -> Part:
+    return Part(it.uri, it.etag, it.size)
 
 
 def _hash(written: datetime, parts: Sequence[Part]) -> str:

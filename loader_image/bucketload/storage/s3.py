@@ -67,7 +67,7 @@ class S3Object:
     modified: datetime
     version_id: str | None = None
     parts: tuple[Part, ...] | None = None
-    """The parts, if it is a complete folder or a manifest. While a manifest waits, those that it waits for."""
+    """The parts, if it is a complete folder or a manifest. Those that a manifest waits for have no ETag."""
     marked: datetime | None = None
     """When that manifest, or that folder's marker, was written."""
     awaits_marker: bool = False

@@ -4,6 +4,7 @@ import io
 import json
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import fastavro
@@ -17,6 +18,8 @@ from bucketload.formats.avro.blocks import DAMAGE_ERRORS, Container
 from bucketload.formats.avro.schema import Schema
 from bucketload.formats.chunk import MAX_RECORD_BYTES, RECORD_LIMIT, Chunk
 from bucketload.formats.containers import Member
+from bucketload.formats.nested.fields import Fields
+from bucketload.formats.nested.rows import unwrapped
 from bucketload.formats.parquet.calendars import Calendars, calendars_of
 
 _CHUNK_ROWS = 20_000
@@ -29,9 +32,10 @@ def read_avro(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]
         schema, done = Schema(json.loads(container.keys["avro.schema"])), 0
         for records in _batches(container, schema, block_bytes // 2):
             rows = schema.rows(records)
-            yield from typed_values.chunks_of(
+            for chunk in typed_values.chunks_of(
                 rows, done, block_bytes, _calendars(container), schema.text_types
-            )
+            ):
+                yield _with_branches_as_one(chunk) if schema.branches else chunk
             done += len(rows)
     except RecursionError as error:
         raise BadFile(Kind.LIMIT, "its values are nested too deep") from error
@@ -61,6 +65,12 @@ def _batches(container: Container, schema: Schema, batch_bytes: int) -> Iterator
             raise ValueError("a block has more bytes than records")
     if records:
         yield records
+
+
+def _with_branches_as_one(chunk: Chunk) -> Chunk:
+    """Records of several kinds share their columns, as JSON's objects do."""
+    rows, _ = unwrapped(chunk, Fields.of(chunk, chunk.headers), chunk.headers, {})
+    return replace(rows, named_by="keys")
 
 
 def _calendars(container: Container) -> Calendars:

@@ -54,8 +54,13 @@ class Schema:
         self._named: dict[str, Any] = {}
         self.for_decoding: Any = fastavro.parse_schema(_for_decoding(written, count()), self._named)
         self._root = self._resolved(self.for_decoding)
-        self._is_record = isinstance(self._root, dict) and self._root["type"] == "record"
+        self._is_record = _is_record(self._root)
         self._fields = self._root["fields"] if self._is_record else [{"name": "value", "type": self._root}]
+        branches = [it["fields"][0] for it in self._root] if isinstance(self._root, list) else []
+        are_records = all(_is_record(self._resolved(it["type"])) for it in branches)
+        self.branches: list[str] = [it["name"] for it in branches if are_records]
+        """If the rows are a union of records, `rows` gives a column for each of these."""
+        self._fields = branches if self.branches else self._fields
         self.text_types = {
             field["name"]: types
             for field in self._fields
@@ -66,7 +71,10 @@ class Schema:
 
     def rows(self, records: Values) -> pa.StructArray:
         """Values that are not records get the one column `value`."""
-        rows = records if self._is_record else [{"value": it} for it in records]
+        if self.branches:
+            rows: Values = [dict.fromkeys(self.branches) | it for it in records]
+        else:
+            rows = records if self._is_record else [{"value": it} for it in records]
         return self._structs(rows, self._fields, depth=0, path=())
 
     def _resolved(self, schema: Any) -> Any:
@@ -127,6 +135,10 @@ def _for_decoding(schema: Any, numbers: Iterator[int]) -> Any:
     if "fields" in own:
         own["fields"] = [_for_decoding(field, numbers) for field in own["fields"]]
     return own
+
+
+def _is_record(schema: Any) -> bool:
+    return isinstance(schema, dict) and schema["type"] == "record"
 
 
 def _is_null(schema: Any) -> bool:

@@ -34,7 +34,8 @@ class Comments:
         """Above rows of nothing but text, the first would otherwise pass for the header."""
         names = [name.strip() for name in self._last_at_top.removeprefix(self._mark or "").split(delimiter)]
         is_guessed = header.settings.header is None and not header.settings.names and not header.is_sure
-        if is_guessed and len(names) == header.width > 1 and all(names):
+        is_prose = f"{delimiter} " in self._last_at_top
+        if is_guessed and len(names) == header.width > 1 and all(names) and not is_prose:
             choices = suggest("csv", "if it is", names=names), suggest("csv", "if it is not", header=True)
             raise BadFile(Kind.HEADER, "the comment above its first row may be its header", *choices)
 

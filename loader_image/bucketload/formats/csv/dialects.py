@@ -9,7 +9,7 @@ from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion, suggest
 from bucketload.formats.csv.records import Dialect, records
 from bucketload.formats.grids.record import Record
-from bucketload.formats.grids.row_kinds import count_header_words, value_kind
+from bucketload.formats.grids.row_kinds import count_header_words, used_width, value_kind
 from bucketload.formats.grids.titles import SAMPLE_ROWS, index_below_title, read_head, sample_rows
 
 SEPARATORS = ",;\t|"
@@ -47,12 +47,15 @@ def find_dialect(text: str, settings: Csv, extension: str, line: int, final: boo
         raise _fields_comment_error(fields, line)
     if settings.delimiter:
         return read(settings.delimiter)
-    # Names say how many cells a row has.
-    candidates = (read(it) for it in SEPARATORS if settings.names and it in text[:_TITLE_BYTES])
-    fitting = [it for it in candidates if _width_agreement(it[1]) == (1, len(settings.names or ()))]
-    dialect, head = (
-        fitting[0] if len(fitting) == 1 else _likeliest_candidate(read, text, _USUAL.get(extension, ","))
-    )
+    dialect, head = _likeliest_candidate(read, text, _USUAL.get(extension, ","))
+    is_misfit = settings.names and not _has_width(head, width := len(settings.names))
+    if is_misfit and (others := [it for it in SEPARATORS if it in text and _has_width(read(it)[1], width)]):
+        problem = (
+            f"its separator seems to be {dialect.delimiter!r}, but only another gives a cell for each name"
+        )
+        raise BadFile(
+            Kind.SEPARATOR, problem, *(suggest("csv", "if that is it", delimiter=it) for it in others)
+        )
     if rows := [it for it in head[index_below_title(head) or 0 :] if not it.is_blank][:SAMPLE_ROWS]:
         _check_separator(rows, dialect, settings)
     return dialect, head
@@ -97,6 +100,12 @@ def _width_agreement(head: Sequence[Record]) -> tuple[float, int]:
     """Return the share of rows that are as wide as the first, and that width."""
     widths = [0 if record.fault else len(record.cells) for record in head if not record.is_blank]
     return (widths.count(widths[0]) / len(widths), widths[0]) if widths and widths[0] > 1 else (0, 0)
+
+
+def _has_width(head: Sequence[Record], width: int) -> bool:
+    """Whether most rows have that many cells, not counting empty ones beyond them."""
+    rows = sample_rows(head)
+    return 2 * sum(used_width(row) <= width <= len(row) for row in rows) > len(rows)
 
 
 def _is_spaced(head: list[Record], dialect: Dialect) -> bool:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from bucketload.config.drops import ANY_KEY
 from bucketload.errors.causes import Kind
 from bucketload.formats.chunk import Fault
 from bucketload.schema.cells import DATE_OR_TIMESTAMP, NESTED, NUMBER, ONLY_TEXT, Cells
@@ -128,6 +129,11 @@ def paths_under(key: str, paths: Paths) -> Paths:
     if anywhere := tuple(path for path in paths if path[:1] == (ANY_DEPTH,)):
         here = tuple(path[1:] if path in anywhere else path for path in paths)
         return tuple(dict.fromkeys((*anywhere, *paths_under(key, here))))
+    if wild := tuple(path for path in paths if ANY_KEY in path):
+        first, _, rest = key.partition(".")
+        below = tuple(it[1:] for it in wild if it[0] == ANY_KEY or match_key(it[0]) == match_key(first))
+        others = paths_under(key, tuple(path for path in paths if path not in wild))
+        return (*others, *(paths_under(rest, below) if rest and all(below) else below))
     steps = key.split(".")
     own, above = match_key(key), {match_key(".".join(steps[:count])) for count in range(1, len(steps))}
     return tuple(

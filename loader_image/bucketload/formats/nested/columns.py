@@ -1,6 +1,6 @@
 """Makes columns of nested fields: of all down to some depth, and of those that a source names."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,32 +41,40 @@ def _flat_fields(field: Field, levels: int, whole: Collection[str]) -> Iterator[
 
 
 def taken_columns(outer: Fields, inner: Fields, source: Source) -> list[Field]:
-    """Return each column that has a `from`. A path starts at the envelope, or where that has no value, inside it."""
+    """Return each column that has a `from`. A path starts at the envelope, or in the row if the envelope lacks it."""
     roots = {match_key(path.partition(".")[0]) for path in source.json_.unwrap}
 
     def copies(paths: list[str]) -> Iterator[Field]:
         for path in paths:
-            may_be_inside = inner is not outer and match_key(path.partition(".")[0]) not in roots
-            for fields in (outer, inner) if may_be_inside else (outer,):
-                yield _without_dropped_fields(fields.at(path), source).without(source.null_values)
+            yield _without_dropped_fields(outer.at(path), source, source.json_.unwrap)
+            if inner is not outer and match_key(start := path.partition(".")[0]) not in roots:
+                yield _without_dropped_fields(
+                    inner.at(path).only_where(~outer.at(start).is_given), source, ()
+                )
 
     taken = []
     for name, column in source.columns.items():
         found: Field | None = None
         for copy in copies([] if column.drop else column.from_):
+            copy = copy.without(source.null_values)
             if np.all((found := found.or_else(copy) if found else copy).is_given):
                 break
         taken += [found._replace(key=name)] if found else []
     return taken
 
 
-def _without_dropped_fields(copy: Field, source: Source) -> Field:
-    """A copy of an object must not bring back what is dropped from inside it."""
-    if not (dropped := (*source.dropped_fields, *source.dropped_headers)):
-        return copy
-    if source.json_.unwrap:  # An envelope may have the row more than once, as it was before and after.
+def _without_dropped_fields(copy: Field, source: Source, rows_at: Sequence[str]) -> Field:
+    """A copy of an object must not bring back what is dropped from inside it.
+
+    If its path starts at an envelope, `rows_at` is where that has the row.
+    """
+    dropped, steps = source.dropped_from_copies, tuple(copy.key.split("."))
+    in_row = next((it for root in rows_at if (it := path_below(root.split("."), steps)) is not None), None)
+    if in_row is not None:
+        steps = in_row
+    elif rows_at:  # The envelope may have the row elsewhere too, as it was before a change.
         dropped = tuple((ANY_DEPTH, *path) for path in dropped)
-    for step in copy.key.split("."):
+    for step in steps:
         dropped = tuple(filter(None, paths_under(step, dropped)))
     faults = dict(copy.faults)
     return Field(copy.key, without_fields(copy.cells, dropped, faults), faults) if dropped else copy
