@@ -6,6 +6,7 @@ import lzma
 import random
 import tarfile
 import zlib
+from datetime import UTC, datetime
 
 import fastavro
 import pyarrow as pa
@@ -139,3 +140,13 @@ def test_a_file_of_another_format_than_its_name_is_called_so():
     assert "a tar archive, whatever" in refusal("a.csv.gz", tarred(TWO, "w:gz")).problem
     assert "If it is text" in refusal("a.xls", "id\tv\n1\t2\n").remedy
     assert Reading("a.xls", "id\tv\n1\t2\n", format="csv").rows == [(1, 2)]
+
+
+def test_a_typed_hour_that_is_skipped_or_happens_twice_is_a_bad_row():
+    local = {"type": "long", "logicalType": "local-timestamp-millis"}
+    hours = [datetime(2031, 3, 30, 2, 30), datetime(2031, 10, 26, 2, 30), datetime(2031, 7, 1, 12)]
+    body = avro(
+        record("row", at=local), [{"at": int(it.replace(tzinfo=UTC).timestamp()) * 1000} for it in hours]
+    )
+    read = Reading("a.avro", body, timezone="Europe/Berlin", max_rejects=2)
+    assert (read.rows, len(read.rejects)) == ([(datetime(2031, 7, 1, 10, tzinfo=UTC),)], 2)

@@ -113,9 +113,9 @@ def test_a_line_whose_cells_have_moved_is_bad(line, reason):
 def test_fixed_width_accounts_for_every_character():
     read = Reading(
         "a.txt",
-        "ACCOUNT NAME\n1       Al   x\n2       Bo\n".replace("   x", ""),
+        "ACCOUNT NAME\n1       Al\n2       Bo\n",
         format="fixed_width",
-        fixed_width={"account": [1, 7], "name": [9, 14]},
+        fixed_width={"name": [9, 14], "account": [1, 7]},
     )
     assert read.rows == [(1, "Al"), (2, "Bo")]
     assert Reading("a.txt", "00042*Al      1.50 x\n" * 2, **BANK).notes.endswith("6 to 6, 19 to the end")

@@ -165,6 +165,12 @@ class Source(Section):
             raise ValueError(f"{repeated[0]!r} is an alias of two columns")
         return named
 
+    @field_validator("fixed_width")
+    @classmethod
+    def _in_the_lines_order(cls, spans: dict[str, list[int]]) -> dict[str, list[int]]:
+        """Helm and the ledger each sort a map's keys in their own way."""
+        return dict(sorted(spans.items(), key=lambda it: it[1]))
+
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
         merging = [*self.merge_key, *self.order_by, *self.deletion_marks]

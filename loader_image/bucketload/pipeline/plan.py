@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from bucketload.config import Source
 from bucketload.destinations import capabilities_of, destination_of
 from bucketload.errors import ConfigError
-from bucketload.errors.causes import Cause, Kind
-from bucketload.errors.wording import listed, plural, printable
+from bucketload.errors.wording import plural, printable
 from bucketload.formats import unsupported
 from bucketload.formats.registry import is_readable
 from bucketload.ledger import (
@@ -25,12 +24,11 @@ from bucketload.ledger.connection import Ledger, Transaction, check_stores_any_t
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Batch
 from bucketload.ledger.targets import Target
-from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
 from bucketload.modes import mode_of
 from bucketload.pipeline import batching, contract, schema_changes, tables
 from bucketload.pipeline.changing import lock_if_remote, when_settled
 from bucketload.pipeline.discovery import discover, listing
-from bucketload.storage import keys
+from bucketload.pipeline.screening import split_loadable, to_load
 from bucketload.storage.s3 import S3
 
 log = logging.getLogger(__name__)
@@ -53,7 +51,7 @@ def plan_run(
     ledger.run(_reconsider_duplicates, target)
     if source.by_manifest and (released := ledger.run(manifests.no_longer_listed_twice, target)):
         ledger.run(when_settled(target, transitions.reopen), released)
-    waiting, verdicts = _to_load(
+    waiting, verdicts = to_load(
         ledger.run(entries.due_for_planning, target, source), source, target, ledger, s3
     )
 
@@ -93,7 +91,7 @@ def update_batch(batch_id: int, source: Source, ledger: Ledger, s3: S3) -> None:
         target = ledger.run(targets.find_or_add, source)
         ledger.run(tables.check_before_loading, target, source)
         ledger.run(contract.establish, target, source)
-        _, verdicts = _to_load(due, source, target, ledger, s3.for_source(source))
+        _, verdicts = to_load(due, source, target, ledger, s3.for_source(source))
         ledger.run(
             when_settled(target, runs.change_settings),
             batch_id,
@@ -107,7 +105,7 @@ def would_load(source: Source, ledger: Ledger, s3: S3) -> set[str]:
     """The URIs that a run would now try to load. It writes nothing."""
     target = ledger.run(targets.find, source)
     waiting = (
-        _split_loadable(ledger.run(entries.due_for_planning, target, source), source)[0] if target else []
+        split_loadable(ledger.run(entries.due_for_planning, target, source), source)[0] if target else []
     )
     uris, resend_is_new = {entry.uri for entry in waiting}, mode_of(source).resend_is_new
     for page in listing(source, s3.for_source(source), [source.path], target, ledger):
@@ -142,68 +140,6 @@ def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
         else:
             transitions.reopen(transaction, [copy.id])
     transitions.reopen(transaction, duplicates.copies_of_vanished_files(transaction, target))
-
-
-def _to_load(
-    due: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
-) -> tuple[list[Entry], list[Verdict]]:
-    """The entries that need a loader, and the verdicts on those that do not."""
-    waiting, verdicts = _split_loadable(due, source)
-    found = [
-        *_late_parts(waiting, source),
-        *mode_of(source).doubts_before_reading(waiting, source, target, ledger, s3),
-    ]
-    doubts = {entry: cause for entry, cause in found if not entry.has_accepted(cause.kind)}
-    verdicts += [held(entry, cause) for entry, cause in doubts.items()]
-    return [entry for entry in waiting if entry not in doubts], verdicts
-
-
-def _split_loadable(due: Sequence[Entry], source: Source) -> tuple[list[Entry], list[Verdict]]:
-    """The entries that the source includes and can read, and the verdicts on its others."""
-    selection = keys.Selection(source)
-    waiting, verdicts = [], []
-    for entry in due:
-        if not _is_included(entry, source, selection):
-            if entry.source == source.name:
-                verdicts.append(ignored_for_now(entry, "the source no longer includes it"))
-        elif entry.awaits_marker:
-            verdicts.append(ignored_for_now(entry, f"waiting for {printable(_awaited(entry, source))}"))
-        elif not is_readable(entry.uri, source):
-            verdicts.append(ignored_for_now(entry, f"it is {unsupported.by_name(entry.uri, source)}"))
-        else:
-            waiting.append(entry)
-    return waiting, verdicts
-
-
-def _awaited(entry: Entry, source: Source) -> str:
-    if not source.manifest:
-        return f"a {source.marker}"
-    if entry.parts:
-        return f"files that it lists: {listed((it.key.removeprefix(source.path) for it in entry.parts if not it.etag), 3)}"
-    return f"a manifest named {' or '.join(source.manifest.name)}"
-
-
-def _late_parts(folders: Sequence[Entry], source: Source) -> list[tuple[Entry, Cause]]:
-    marker = "manifest" if source.by_manifest else "marker"
-    late = (
-        "one of its files may be a later delivery's"
-        if source.by_manifest
-        else f"a part is newer than its {source.marker}"
-    )
-    problem = f"{printable(late)}, so nothing says that it is complete"
-    cause = Cause(Kind.LATE_PART, problem, remedy=f"Once it is, write the {marker} again or accept it")
-    return [(entry, cause) for entry in folders if entry.marked_at and entry.modified_at > entry.marked_at]
-
-
-def _is_included(entry: Entry, source: Source, selection: keys.Selection) -> bool:
-    name, is_folder = entry.uri.removeprefix(source.path), entry.uri.endswith("/")
-    if not entry.uri.startswith(source.path):
-        return False
-    if source.by_manifest:
-        return selection.is_manifest(name) if entry.parts else entry.awaits_marker and not name
-    if source.by_folder:
-        return is_folder and all(name + it.key in selection for it in entry.parts or ())
-    return not is_folder and not entry.parts and name in selection
 
 
 def _divide(waiting: Sequence[Entry], source: Source, slots: int, max_batches: int) -> list[list[Entry]]:

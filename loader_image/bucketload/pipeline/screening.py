@@ -1,0 +1,79 @@
+"""Deciding, before any file is read, which of the due entries need a loader."""
+
+from collections.abc import Sequence
+
+from bucketload.config import Source
+from bucketload.errors.causes import Cause, Kind
+from bucketload.errors.wording import listed, printable
+from bucketload.formats import unsupported
+from bucketload.formats.registry import is_readable
+from bucketload.ledger.connection import Ledger
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.targets import Target
+from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
+from bucketload.modes import mode_of
+from bucketload.storage import keys
+from bucketload.storage.s3 import S3
+
+
+def to_load(
+    due: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
+) -> tuple[list[Entry], list[Verdict]]:
+    """The entries that need a loader, and the verdicts on those that do not."""
+    waiting, verdicts = split_loadable(due, source)
+    found = [
+        *_late_parts(waiting, source),
+        *mode_of(source).doubts_before_reading(waiting, source, target, ledger, s3),
+    ]
+    doubts = {entry: cause for entry, cause in found if not entry.has_accepted(cause.kind)}
+    verdicts += [held(entry, cause) for entry, cause in doubts.items()]
+    return [entry for entry in waiting if entry not in doubts], verdicts
+
+
+def split_loadable(due: Sequence[Entry], source: Source) -> tuple[list[Entry], list[Verdict]]:
+    """The entries that the source includes and can read, and the verdicts on its others."""
+    selection = keys.Selection(source)
+    waiting, verdicts = [], []
+    for entry in due:
+        if not _is_included(entry, source, selection):
+            if entry.source == source.name:
+                verdicts.append(ignored_for_now(entry, "the source no longer includes it"))
+        elif entry.awaits_marker:
+            verdicts.append(ignored_for_now(entry, f"waiting for {printable(_awaited(entry, source))}"))
+        elif not is_readable(entry.uri, source):
+            verdicts.append(ignored_for_now(entry, f"it is {unsupported.by_name(entry.uri, source)}"))
+        else:
+            waiting.append(entry)
+    return waiting, verdicts
+
+
+def _awaited(entry: Entry, source: Source) -> str:
+    if not source.manifest:
+        return f"a {source.marker}"
+    if entry.parts:
+        missing = (it.key.removeprefix(source.path) for it in entry.parts if not it.etag)
+        return f"files that it lists: {listed(missing, 3)}"
+    return f"a manifest named {' or '.join(source.manifest.name)}"
+
+
+def _late_parts(folders: Sequence[Entry], source: Source) -> list[tuple[Entry, Cause]]:
+    marker = "manifest" if source.by_manifest else "marker"
+    late = (
+        "one of its files may be a later delivery's"
+        if source.by_manifest
+        else f"a part is newer than its {source.marker}"
+    )
+    problem = f"{printable(late)}, so nothing says that it is complete"
+    cause = Cause(Kind.LATE_PART, problem, remedy=f"Once it is, write the {marker} again or accept it")
+    return [(entry, cause) for entry in folders if entry.marked_at and entry.modified_at > entry.marked_at]
+
+
+def _is_included(entry: Entry, source: Source, selection: keys.Selection) -> bool:
+    name, is_folder = entry.uri.removeprefix(source.path), entry.uri.endswith("/")
+    if not entry.uri.startswith(source.path):
+        return False
+    if source.by_manifest:
+        return selection.is_manifest(name) if entry.parts else entry.awaits_marker and not name
+    if source.by_folder:
+        return is_folder and all(name + it.key in selection for it in entry.parts or ())
+    return not is_folder and not entry.parts and name in selection
