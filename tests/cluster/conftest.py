@@ -75,7 +75,9 @@ def uninstalled_release(cluster_s3: MotoServer, snowflake: FakeSnowflake) -> Rel
     }
     for pods in ("airflow", "loader"):
         values[pods]["extraEnv"] = [{"name": name, "value": value} for name, value in ENVIRONMENT.items()]
-    key = {"secretKeyRef": {"name": "vendor-pgp", "key": "key"}}
+    key = {
+        "secretKeyRef": {"name": "vendor-pgp", "key": "key", "optional": True}
+    }  # Other namespaces lack it.
     values["loader"]["extraEnv"].append({"name": "VENDOR_PGP_KEY", "valueFrom": key})
     if image := os.environ.get("E2E_POSTGRES_IMAGE"):
         values["postgresql"]["image"] = image
