@@ -186,15 +186,9 @@ class Dumps(Corrections):
         self._client.put_object(Bucket=self._bucket, Key=f"{version.number:06}.csv", Body=version.body())
 
 
-class Periods:
-    """Each file restates a few periods. A row in a period of the file's own shows whether it has loaded."""
+class Witnessed:
+    """Files that replace each other's rows. So each has a row of its own, which shows whether it has loaded."""
 
-    name = "periods"
-    settings: ClassVar = {
-        "mode": "snapshot",
-        "delivery": "file",
-        "snapshot": {"per": "file", "order": "name"},
-    }
     appends = False
 
     def __init__(self, client, bucket):
@@ -202,6 +196,21 @@ class Periods:
         self._written = {}
         self._loaded = set()
         client.create_bucket(Bucket=bucket)
+
+    def _loaded_rows(self, table, caught_up):
+        self._loaded |= {witness for witness in self._written if caught_up or witness in table}
+        return [row for witness in sorted(self._loaded) for row in self._written[witness]]
+
+
+class Periods(Witnessed):
+    """Each file restates a few periods."""
+
+    name = "periods"
+    settings: ClassVar = {
+        "mode": "snapshot",
+        "delivery": "file",
+        "snapshot": {"per": "file", "order": "name"},
+    }
 
     def change(self, dice):
         version = (len(self._written) + dice.randrange(5)) * 100_000 + len(self._written)
@@ -212,14 +221,13 @@ class Periods:
         return "file added"
 
     def expected(self, table, caught_up):
-        self._loaded |= {witness for witness in self._written if caught_up or witness in table}
-        rows = [row for witness in sorted(self._loaded) for row in self._written[witness]]
+        rows = self._loaded_rows(table, caught_up)
         newest = {row.file: row.version for row in rows}
         return Counter(row for row in rows if row.version == newest[row.file])
 
 
-class Changes:
-    """Change files for a few keys, in no order. A row of each file's own shows whether it has loaded."""
+class Changes(Witnessed):
+    """Change files for a few keys, in no order."""
 
     name = "changes"
     settings: ClassVar = {
@@ -228,13 +236,6 @@ class Changes:
         "order_by": "version",
         "delete_when": {"op": "D"},
     }
-    appends = False
-
-    def __init__(self, client, bucket):
-        self._client, self._bucket = client, bucket
-        self._written = {}
-        self._loaded = set()
-        client.create_bucket(Bucket=bucket)
 
     def change(self, dice):
         number = len(self._written)
@@ -249,8 +250,7 @@ class Changes:
         return "file added"
 
     def expected(self, table, caught_up):
-        self._loaded |= {witness for witness in self._written if caught_up or witness in table}
-        in_order = sorted(change for witness in self._loaded for change in self._written[witness])
+        in_order = sorted(self._loaded_rows(table, caught_up))
         latest = {(row.file, row.place): (row, op) for row, op in in_order}
         return Counter(row for row, op in latest.values() if op != "D")
 

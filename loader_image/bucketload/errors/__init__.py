@@ -1,5 +1,7 @@
 """What can go wrong, sorted by what should happen next."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 from typing import Self
 
@@ -73,3 +75,14 @@ class FileGone(BucketloadError):
     """The listed version was deleted or overwritten before it was read."""
 
     exit_code = ExitCode.TRY_AGAIN
+
+
+@contextmanager
+def errors_within(place: str) -> Iterator[None]:
+    """Start the message of any BadFile with the part of the file that is being read, if it has a name."""
+    try:
+        yield
+    except BadFile as error:
+        if not place:
+            raise
+        raise BadFile.of(*(it.within(place) for it in error.causes)) from error

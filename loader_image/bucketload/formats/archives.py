@@ -83,7 +83,7 @@ def files_in_zip(stream: IO[bytes], choice: Choice, budget: UnpackBudget) -> Fil
         entries = [it for it in archive.infolist() if choice.takes(it.filename, it.file_size)]
         budget.spend(sum(it.file_size for it in entries))
         if any(it.flag_bits & 1 for it in entries):
-            raise BadFile(Kind.FORMAT, "it is protected by a password", remedy="Send it without one")
+            raise unsupported.password_error()
         for entry in entries:
             with archive.open(entry) as packed:
                 yield entry.filename, packed

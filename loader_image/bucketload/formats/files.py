@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pkgutil import resolve_name
 from typing import IO
@@ -10,7 +9,7 @@ from typing import IO
 import pyarrow as pa
 
 from bucketload.config import Source
-from bucketload.errors import BadFile
+from bucketload.errors import errors_within
 from bucketload.errors.wording import listed, printable, quote
 from bucketload.formats.cell_rules import with_cell_rules
 from bucketload.formats.chunk import BLOCK_BYTES, Chunk, notes_chunk
@@ -56,12 +55,12 @@ def read_file(
 
     `name` is for messages, where the object is only a part of what is being loaded.
     """
-    with _prefix_errors_with(name):
+    with errors_within(printable(name)):
         from_path = path_columns(uri.removeprefix(source.path), source.path_patterns)
         left_out: list[str] = []
         for member in members(file, uri, source, left_out):
             within = "/".join(filter(None, (printable(name), member.name)))
-            with _prefix_errors_with(member.name):
+            with errors_within(printable(member.name)):
                 reader: Reader = resolve_name(member.format.reader)
                 for chunk in reshaped(reader(member, source, block_bytes), source):
                     notes = tuple(f"in {within}, {note}" for note in chunk.notes) if within else chunk.notes
@@ -70,17 +69,6 @@ def read_file(
                     release_memory_periodically(chunk.size * len(chunk.columns))
         if left_out:
             yield notes_chunk(f"skipped {listed(map(quote, left_out), 50)} in the archive")
-
-
-@contextmanager
-def _prefix_errors_with(name: str) -> Iterator[None]:
-    """Start the message of any BadFile with the name of the part or member that is being read."""
-    try:
-        yield
-    except BadFile as error:
-        if not name:
-            raise
-        raise BadFile.of(*(it.within(printable(name)) for it in error.causes)) from error
 
 
 def _with_path_columns(chunk: Chunk, constants: dict[str, str | None], source: Source) -> Chunk:

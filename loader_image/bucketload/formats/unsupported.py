@@ -3,6 +3,8 @@
 import re
 
 from bucketload.config import Source
+from bucketload.errors import BadFile
+from bucketload.errors.causes import Kind
 from bucketload.formats.registry import FORMATS, Format, missing_key
 from bucketload.storage import keys, pgp
 
@@ -51,3 +53,7 @@ def by_content(start: bytes, format: Format | None) -> str | None:
     if format and found and found != format.signature and not is_ods_in_other_order:
         return f"{found[1]}, whatever its name says. Give it the right extension"
     return None
+
+
+def password_error() -> BadFile:
+    return BadFile(Kind.FORMAT, "it is protected by a password", remedy="Send it without one")

@@ -48,8 +48,7 @@ class AppendMode(Mode):
         for file in (file for file in checked if not verdicts[file.id].causes):
             uris = loaded_as[file.sha256]
             if uris and file.entry.uri not in uris and not file.entry.has_accepted(Kind.DUPLICATE):
-                problem = f"it has the same bytes as {printable(uris[0])}, which is loaded"
-                verdicts[file.id] = _duplicate(file, problem, job.source)
+                verdicts[file.id] = _duplicate(file, uris[0], job.source)
             else:
                 uris.append(file.entry.uri)
         return listed_twice.judged(transaction, job, files, list(verdicts.values()))
@@ -98,8 +97,9 @@ def _required_overlap(file: Prepared, replaced: Sequence[Replacement], source: S
     return Overlap(file.id, old, file.validated.comparable_columns) if old else None
 
 
-def _duplicate(file: Prepared, problem: str, source: Source) -> Verdict:
+def _duplicate(file: Prepared, original: str, source: Source) -> Verdict:
     """The verdict on a copy of a loaded file. It keeps its hash, so that it can load if the original is replaced."""
+    problem = f"it has the same bytes as {printable(original)}, which is loaded"
     if source.duplicates == "skip":
         return replace(ignored_for_now(file.entry, problem), sha256=file.sha256)
     choices = (

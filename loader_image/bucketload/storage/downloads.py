@@ -124,9 +124,7 @@ def _decrypted(download: Download, source: Source) -> Download:
 def _fetch_manifest(uri: str, parts: Sequence[Part], source: Source, s3: S3, into: Scratch) -> Download:
     """The planner has read it too, but only to find its files. Whatever is wrong with it is said here."""
     own, *files = parts
-    manifests.check_size(own.size)
-    s3.download(uri, own.etag, data := io.BytesIO())
-    contents = manifests.parse(data.getvalue(), uri, source, {part.key for part in files})
+    contents = manifests.read(own, source, s3, {part.key for part in files})
     if list(contents.files) != [part.key for part in files]:
         problem = "its files are unknown, as the planner could not read it"
         raise BadFile(Kind.ACCESS, problem, remedy="Allow Airflow's role s3:GetObject on the manifests")

@@ -1,7 +1,6 @@
 """Turns a listing into one object for each manifest, whose version is the manifest's and its files' together."""
 
 import hashlib
-import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -105,9 +104,7 @@ def _complete(manifest: S3Object, files: Sequence[S3Object], modified: datetime)
 def _files_of(manifest: S3Object, source: Source, s3: S3, listed: Mapping[str, S3Object]) -> list[str]:
     """Nothing if it cannot be read. Its loader then holds it, and says why."""
     with suppress(BadFile, FileGone):
-        manifests.check_size(manifest.size)
-        s3.download(manifest.uri, manifest.etag, data := io.BytesIO())
-        return list(manifests.parse(data.getvalue(), manifest.uri, source, listed).files)
+        return list(manifests.read(_part(manifest), source, s3, listed).files)
     return []
 
 

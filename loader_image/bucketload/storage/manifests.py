@@ -1,6 +1,7 @@
 """`delivery: manifest`: what a manifest says, and whether its files are so."""
 
 import base64
+import io
 import json
 import posixpath
 import re
@@ -13,6 +14,8 @@ from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.errors.wording import listed, plural, printable, quote
 from bucketload.schema.names import match_key
+from bucketload.storage.folders import folder_of
+from bucketload.storage.s3 import S3, Part
 
 MAX_MANIFEST_BYTES = 16 << 20
 
@@ -60,14 +63,16 @@ class Contents:
             raise BadFile(Kind.MANIFEST, problem, remedy="Have the delivery sent again")
 
 
-def check_size(size: int) -> None:
-    if size > MAX_MANIFEST_BYTES:
+def read(manifest: Part, source: Source, s3: S3, present: Container[str]) -> Contents:
+    """Download and parse a manifest. `present` has the URIs that exist. Raises BadFile."""
+    if manifest.size > MAX_MANIFEST_BYTES:
         problem = f"it is past the limit of {MAX_MANIFEST_BYTES >> 20} MB for a manifest"
         raise BadFile(Kind.LIMIT, problem, remedy="If it is data, check `manifest.name`")
+    s3.download(manifest.key, manifest.etag, data := io.BytesIO())
+    return _parse(data.getvalue(), manifest.key, source, present)
 
 
-def parse(data: bytes, uri: str, source: Source, present: Container[str]) -> Contents:
-    """Read the manifest at a URI. `present` has the URIs that exist. Raises BadFile."""
+def _parse(data: bytes, uri: str, source: Source, present: Container[str]) -> Contents:
     assert source.manifest
     try:
         text = data.decode(json.detect_encoding(data))
@@ -174,7 +179,7 @@ def _uris(names: list[str], manifest: str, source: Source, present: Container[st
         return any(name.startswith(top) for name in names)
 
     are_keys = starts_alike(bucket) or any(name.startswith("/") for name in names)
-    folder = source.path if starts_alike(source.path) else manifest[: manifest.rindex("/") + 1]
+    folder = source.path if starts_alike(source.path) else folder_of(manifest)
     for name in names:
         if "://" in name:
             yield re.sub("^s3[an]://", "s3://", name)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from bucketload.errors import BadFile
+from bucketload.errors import BadFile, errors_within
 from bucketload.formats.chunk import Chunk
 from bucketload.schema.arrays import bytes_and_offsets, to_mask
 from bucketload.schema.cells import Cells
@@ -97,10 +97,8 @@ class ColumnReadings:
     def convert(self, name: str, cells: Cells, chunk: Chunk) -> Converted | None:
         """Convert a column's cells, widening an inferred bigint if it must. Returns None if a survey is needed."""
         reading = self.reading(name, cells, chunk)
-        try:
+        with errors_within(f"column {name}"):
             converted = convert(cells, reading, chunk.null_words)
-        except BadFile as error:
-            raise BadFile.of(*(it.within(f"column {name}") for it in error.causes)) from error
         if len(converted.misfits):
             if name in self._guessed:
                 return None

@@ -10,7 +10,7 @@ from itertools import chain
 import pyarrow as pa
 
 from bucketload.config import Xlsx
-from bucketload.errors import BadFile, BucketloadError
+from bucketload.errors import BadFile, BucketloadError, errors_within
 from bucketload.errors.causes import Kind, suggest
 from bucketload.errors.wording import listed, printable, quote
 from bucketload.formats.chunk import Chunk, Fault, Place, notes_chunk
@@ -77,11 +77,9 @@ def _is_named(sheet: Sheet, name: str) -> bool:
 def _read_named_sheet(sheet: Sheet, settings: Xlsx) -> Iterator[Chunk]:
     """For one of several, so that each message says which."""
     name = f"sheet {printable(sheet.title)}"
-    try:
+    with errors_within(name):
         for chunk in _read_sheet(sheet, settings):
             yield replace(chunk, member=name, notes=tuple(f"in {name}, {note}" for note in chunk.notes))
-    except BadFile as error:
-        raise BadFile.of(*(it.within(name) for it in error.causes)) from error
 
 
 def _table_score(sheet: Sheet) -> tuple[bool, int]:

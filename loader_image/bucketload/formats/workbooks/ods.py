@@ -14,8 +14,7 @@ from defusedxml.ElementTree import iterparse
 from openpyxl.utils import get_column_letter
 
 from bucketload.config import Source
-from bucketload.errors import BadFile
-from bucketload.errors.causes import Kind
+from bucketload.formats import unsupported
 from bucketload.formats.chunk import MAX_RECORD_BYTES, Chunk, check_column_count
 from bucketload.formats.containers import Member
 from bucketload.formats.streams import RowByRowStream
@@ -43,7 +42,7 @@ def read_ods(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
         UnpackBudget(size).spend(sum(part.file_size for part in archive.infolist()))
         with archive.open("META-INF/manifest.xml") as listing:
             if b":encryption-data" in listing.read(MAX_RECORD_BYTES):
-                raise BadFile(Kind.FORMAT, "it is protected by a password", remedy="Send it without one")
+                raise unsupported.password_error()
         yield from read_sheets(list(_sheets(archive)), source.xlsx)
 
 

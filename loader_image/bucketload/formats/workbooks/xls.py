@@ -13,6 +13,7 @@ from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 from bucketload.config import Source
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
+from bucketload.formats import unsupported
 from bucketload.formats.chunk import Chunk
 from bucketload.formats.containers import Member
 from bucketload.formats.workbooks import damage_as_bad_file, read_sheets
@@ -47,9 +48,7 @@ def _open(contents: bytes) -> Any:
         )
     except xlrd.XLRDError as error:
         if "encrypted" in str(error):
-            raise BadFile(
-                Kind.FORMAT, "it is protected by a password", remedy="Send it without one"
-            ) from error
+            raise unsupported.password_error() from error
         if "Expected BOF" in str(error):
             remedy = "If it is text, say which kind in `format`"
             raise BadFile(
