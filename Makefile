@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench growth demo test iceberg snowflake chaos e2e lint format images setup packages postgres pgbouncer seaweedfs gnupg chromium clean
+.PHONY: help bench growth demo test iceberg snowflake chaos fuzz e2e lint format images setup packages postgres pgbouncer seaweedfs gnupg chromium clean
 
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
@@ -36,6 +36,9 @@ snowflake: setup ## Run the tests of Snowflake, on an emulator (or on your accou
 chaos: setup ## Load under 1,000 faults, and count every row (FAULTS=5000 SEED=7 ON=iceberg change that)
 	CHAOS_FAULTS=$(or $(FAULTS),1000) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos/test_chaos.py
 
+fuzz: packages ## Feed the compiled loops damaged input, under AddressSanitizer (FOR=600 SEED=7 change that)
+	$(BIN)/python -m tests.fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),1)
+
 e2e: packages gnupg chromium ## Install the chart on a throwaway cluster, and load files with real pods
 	tests/cluster/e2e.sh
 
@@ -70,7 +73,10 @@ clean: ## Delete .venv, .tools, the demo's logs, caches and build output
 	find . -name __pycache__ -type d -prune -exec rm -rf {} +
 
 # A new .venv gets the system's Python, if that is recent enough. It is built with optimisations that pyenv leaves out.
+# The compiled loops need that Python's headers, which Debian ships apart.
 packages: | $(UV)
+	@test ! -x /usr/bin/python3 || ls /usr/include/python3*/Python.h >/dev/null 2>&1 || ! command -v apt-get >/dev/null \
+	|| { $(APT_INSTALL) --no-install-recommends libpython3-dev; }
 	@PATH="/usr/bin:$$PATH" $(UV) sync --locked --all-extras
 
 .bench/installed: tests/benchmarks/peers/requirements.txt | packages

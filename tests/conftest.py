@@ -103,3 +103,14 @@ def destination(request, shared_database, moto):
         mock.patch.dict(os.environ, destination.environment),
     ):
         yield destination
+
+
+@pytest.fixture
+def small_disk(monkeypatch):
+    """A scratch disk of 100 kB, of which no file may overfill its share. Gives that size."""
+    monkeypatch.setenv("BUCKETLOAD_SCRATCH_MB", "0.1")
+    monkeypatch.setattr("bucketload.storage.scratch.IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr("bucketload.pipeline.batching._GROUP_BYTES", 10_000)
+    # Chunks are as much smaller, so that a file has many.
+    monkeypatch.setattr("bucketload.formats.files.read_file.__defaults__", (200_000, ""))
+    return 100_000

@@ -1,10 +1,14 @@
 """A source's JSON Schema and reference page, from its model."""
 
+import ast
+import inspect
 import json
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from bucketload.config import Source
+from bucketload.config.sections import Section
 
 Schema = dict[str, Any]
 
@@ -26,6 +30,13 @@ def source_schema() -> Schema:
     """Closed, and without references, so that another schema can embed it."""
     schema = Source.model_json_schema()
     definitions = schema.pop("$defs")
+    for model in _models_from(Section):
+        properties = (schema if model is Source else definitions.get(model.__name__, {})).get(
+            "properties", {}
+        )
+        for name, field in model.model_fields.items():
+            if (key := field.alias or name) in properties and (text := _field_docstring(model, name)):
+                properties[key] = dict(sorted((properties[key] | {"description": text}).items()))
 
     def inlined(node: Any) -> Any:
         if isinstance(node, list):
@@ -42,6 +53,23 @@ def source_schema() -> Schema:
     columns = source["properties"]["columns"]
     columns["additionalProperties"] = {"anyOf": [{"type": "string"}, columns["additionalProperties"]]}
     return source
+
+
+def _models_from(model: type[Section]) -> Iterator[type[Section]]:
+    yield model
+    for heir in model.__subclasses__():
+        yield from _models_from(heir)
+
+
+def _field_docstring(model: type[Section], name: str) -> str | None:
+    for owner in (it for it in model.__mro__ if issubclass(it, Section)):
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        assert isinstance(definition, ast.ClassDef)
+        for pair in pairwise(definition.body):
+            match pair:
+                case ast.AnnAssign(ast.Name(own)), ast.Expr(ast.Constant(str(text))) if own == name:
+                    return inspect.cleandoc(text)
+    return None
 
 
 def pages() -> dict[str, str]:

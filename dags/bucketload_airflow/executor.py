@@ -4,6 +4,8 @@ from importlib import import_module
 
 from airflow.executors.local_executor import LocalExecutor
 
+from bucketload.storage import service_descriptions
+
 _SLOW_IMPORTS = (
     "bucketload.reporting.health",
     "bucketload.reporting.summary",
@@ -21,4 +23,5 @@ class PreloadingExecutor(LocalExecutor):
     def start(self) -> None:
         for module in _SLOW_IMPORTS:
             import_module(module)
+        service_descriptions.preload()
         super().start()

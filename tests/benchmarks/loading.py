@@ -6,6 +6,7 @@ import platform
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from bucketload.ledger.connection import Ledger
 from sandbox.postgres import Postgres
 from sandbox.s3 import MotoServer
 from tests.benchmarks.lake import commits, iceberg, rewrites
+from tests.benchmarks.looking import looking
 from tests.benchmarks.orders import FILE_ROWS, as_csv, checksum, orders
 from tests.benchmarks.rig import Rig, fill_bucket, median, peer, report
 
@@ -53,56 +55,65 @@ def race(rig, server, work, format, files, rows, peers, runs):
         report(work, tool, median(own))
 
 
-def csv(rig, runs):
+def large_files(work, format, peers):
+    def workload(rig, runs):
+        with MotoServer() as server:
+            race(rig, server, work, format, 8, FILE_ROWS, peers, runs)
+
+    return workload
+
+
+def starting(rig, runs):
+    """The whole process, which imports everything and connects, for a batch that has nothing left to load."""
     with MotoServer() as server:
-        race(rig, server, "2,000,000 rows of CSV in 8 files", "csv", 8, FILE_ROWS, PEERS, runs)
-
-
-def parquet(rig, runs):
-    with MotoServer() as server:
-        race(rig, server, "the same as Parquet", "parquet", 8, FILE_ROWS, ["DuckDB", "dlt"], runs)
-
-
-def json(rig, runs):
-    with MotoServer() as server:
-        race(
-            rig,
-            server,
-            "500,000 rows of JSON Lines in 2 files",
-            "jsonl",
-            2,
-            FILE_ROWS,
-            ["DuckDB", "dlt"],
-            runs,
+        rig.empty_warehouse()
+        fill_bucket(server, "orders", "csv", 1, 100)
+        rig.measure(rig.bucketload("orders"), server)
+        command = [sys.executable, "-m", "bucketload", "load-batch", "1"]
+        report(
+            "start-up of `load-batch`",
+            "bucketload",
+            median([rig.measure(command, server) for _ in range(3 * runs)]),
         )
 
 
-def small(rig, _):
+def small(rig, runs):
     work = "2,000 files of 100 rows, 20 ms away"
     with DistantMoto() as server:
         race(rig, server, work, "csv", 2000, 100, ["DuckDB", "plain script"], 1)
-        report(work, "only downloading", rig.measure(peer("only_s3", "orders", "download"), server))
-    with DistantMoto() as server:
-        race(rig, server, "200 such files", "csv", 200, 100, [], 1)
-
-
-def memory(rig, _):
-    table = orders(0, FILE_ROWS)
-    header, _, rows = as_csv(table).partition(b"\n")
-    for megabytes in (200, 2000):
-        repeats = round(megabytes * 1e6 / len(rows))
-        with MotoServer() as server, tempfile.NamedTemporaryFile() as file:
-            file.writelines([header, b"\n", *[rows] * repeats])
-            file.seek(0)
-            server.client().create_bucket(Bucket="large")
-            server.client().put_object(Bucket="large", Key="a.csv", Body=file)
+        downloading, loading = [], []
+        for _ in range(runs):
+            downloading.append(rig.measure(peer("only_s3", "orders", "download"), server))
             rig.empty_warehouse()
-            report(
-                f"one CSV file of {megabytes:,} MB",
-                "bucketload",
-                rig.measure(rig.bucketload("large"), server),
-            )
+            loading.append(rig.measure(rig.bucketload("orders"), server))
+        report(work, "only downloading", median(downloading))
+        report(work, "bucketload, beside that", median(loading))
+
+
+def huge(rig, runs):
+    """One file of 2 GB, the same rows in eight, and the one file with a scratch disk of a tenth its size."""
+    table, repeats = orders(0, FILE_ROWS), 56
+    header, _, rows = as_csv(table).partition(b"\n")
+    cases = {
+        "one CSV file of 2 GB": (1, "", {}),
+        "the same rows in 8 files": (8, "duplicates: load\n", {}),
+        "the one file as a snapshot": (1, "mode: snapshot\n", {}),
+        "that, with 200 MB of scratch disk": (1, "mode: snapshot\n", {"BUCKETLOAD_SCRATCH_MB": "200"}),
+    }
+    for work, (files, settings, environment) in cases.items():
+        with MotoServer() as server, tempfile.NamedTemporaryFile() as file:
+            server.client().create_bucket(Bucket="large")
+            file.writelines([header, b"\n", *[rows] * (repeats // files)])
+            for number in range(files):
+                file.seek(0)
+                server.client().put_object(Bucket="large", Key=f"{number}.csv", Body=file)
+            measures = []
+            for _ in range(1 if "snapshot" in settings else runs):
+                rig.empty_warehouse()
+                with mock.patch.dict(os.environ, environment):
+                    measures.append(rig.measure(rig.bucketload("large", settings), server))
             rig.verify(checksum(table) * repeats)
+            report(work, "bucketload", median(measures))
 
 
 def columns(rig, _):
@@ -165,8 +176,16 @@ def correction(rig, runs):
 
 
 WORKLOADS = {
-    it.__name__: it
-    for it in (csv, parquet, json, small, memory, columns, planning, correction, iceberg, rewrites, commits)
+    "csv": large_files("2,000,000 rows of CSV in 8 files", "csv", PEERS),
+    "json": large_files("the same as JSON Lines", "jsonl", ["DuckDB", "dlt"]),
+    "parquet": large_files("the same as Parquet", "parquet", ["DuckDB", "dlt"]),
+    "gzip": large_files("the CSV in gzip", "csv.gz", ["DuckDB"]),
+    "untidy_csv": large_files("untidy CSV", "untidy.csv", ["DuckDB"]),
+    "untidy_json": large_files("untidy JSON Lines", "untidy.jsonl", ["DuckDB"]),
+    **{
+        it.__name__: it
+        for it in (small, huge, starting, looking, columns, planning, correction, iceberg, rewrites, commits)
+    },
 }
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ import psycopg
 import pyarrow as pa
 
 from sandbox.processes import wait_until
-from tests.benchmarks.orders import CHECKSUM, WRITERS, checksum, orders
+from tests.benchmarks.orders import CHECKSUM, PHRASES, UNTIDY_PHRASES, WRITERS, checksum, orders
 
 PEERS = Path(__file__).parent / "peers"
 PEER_PYTHON = Path(__file__).parents[2] / ".bench/bin/python"
@@ -36,7 +36,7 @@ class Measure:
     postgres_cpu: float
 
     def __str__(self):
-        return f"{self.seconds:.1f} s | {self.peak_mb:.0f} MB | {self.cpu:.1f} s | {self.postgres_cpu:.1f} s"
+        return f"{self.seconds:.2f} s | {self.peak_mb:.0f} MB | {self.cpu:.1f} s | {self.postgres_cpu:.1f} s"
 
 
 def median(measures):
@@ -59,7 +59,7 @@ def fill_bucket(server, bucket, format, files, rows, first_file=0, seed=0):
     s3.create_bucket(Bucket=bucket)
 
     def put(number):
-        table = orders(number * rows, rows)
+        table = orders(number * rows, rows, words=UNTIDY_PHRASES if "untidy" in format else PHRASES)
         if seed:  # A correction: its second half differs.
             table = pa.concat_tables([table[: rows // 2], orders(number * rows, rows, seed)[rows // 2 :]])
         s3.put_object(Bucket=bucket, Key=f"{number:06}.{format}", Body=WRITERS[format](table))
@@ -71,13 +71,14 @@ def fill_bucket(server, bucket, format, files, rows, first_file=0, seed=0):
 
 class Rig:
     def __init__(self, postgres, folder):
-        self._postgres, self._folder = postgres, folder
+        self.postgres, self._folder = postgres, folder
         self.url = postgres.url("benchmark")
 
     def empty_warehouse(self):
-        with psycopg.connect(self._postgres.url(), autocommit=True) as server:
+        with psycopg.connect(self.postgres.url(), autocommit=True) as server:
             server.execute("drop database if exists benchmark")
             server.execute("create database benchmark")
+            server.execute("alter database benchmark set timezone = 'UTC'")
         self.sql("create schema raw")
 
     def sql(self, query):
@@ -113,7 +114,7 @@ class Rig:
 
     def _postgres_cpu(self):
         """Of the server and all its processes, once its clients' have ended and been counted."""
-        with psycopg.connect(self._postgres.url(), autocommit=True) as server:
+        with psycopg.connect(self.postgres.url(), autocommit=True) as server:
             postmaster = psutil.Process(server.info.backend_pid).parent()
         wait_until(
             lambda: not any("127.0.0.1" in _title(it) for it in postmaster.children()), "sessions to end"

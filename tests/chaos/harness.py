@@ -6,6 +6,7 @@ import uuid
 from collections import Counter
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import psycopg
@@ -26,11 +27,16 @@ class Source:
 
 
 class Harness:
-    """It has a ledger of its own on that `postgres`, and its tables in a new `destination_class`."""
+    """It has a ledger of its own on that `postgres`, and its tables in a new `destination_class`.
 
-    def __init__(self, postgres, s3, destination_class, folder, seed, senders, odds=None, patches=()):
+    Every process gets the `patches`, and half of them those in `every_other`.
+    """
+
+    def __init__(
+        self, postgres, s3, destination_class, folder, seed, senders, odds=None, patches=(), every_other=()
+    ):
         self.postgres, self.s3, self.seed, self.odds = postgres, s3, seed, odds
-        self._folder, self._patches = folder, patches
+        self._folder, self._patches, self._every_other = folder, patches, cycle([every_other, ()])
         self._name = f"chaos{uuid.uuid4().hex[:8]}"
         self.url = postgres.create_database(self._name)
         self.destination, self._senders = destination_class(self.url, s3), senders
@@ -114,7 +120,9 @@ class Harness:
         self.events[f"bucketload {arguments[0]}"] += 1
         log = self._folder / f"round-{self.rounds}-{self.events.total()}-{arguments[0]}.log"
         usual = self.s3.environment | self.destination.environment | {"BUCKETLOAD_WAREHOUSE_URL": self.url}
-        return Command(arguments, usual | (environment or {}), log, [*self._patches, *patches])
+        return Command(
+            arguments, usual | (environment or {}), log, [*self._patches, *next(self._every_other), *patches]
+        )
 
     def note(self, line):
         with (self._folder / "faults.log").open("a") as log:

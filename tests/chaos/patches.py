@@ -9,8 +9,8 @@ from bucketload.errors import retrying
 from bucketload.formats import files as format_files
 from bucketload.ledger import locks
 from bucketload.ledger.commits import Marker
-from bucketload.pipeline import changing
-from bucketload.storage import s3
+from bucketload.pipeline import batching, changing
+from bucketload.storage import s3, scratch
 
 
 def hurry():
@@ -18,6 +18,12 @@ def hurry():
     retrying.PAUSES = (0.01, 0.02, 0.05, 0.1, *[0.25] * 120)
     s3.CLIENT_CONFIG = s3.CLIENT_CONFIG.merge(Config(read_timeout=1))
     os.environ["BUCKETLOAD_LOCK_SECONDS"] = "0.5"
+
+
+def shrink_the_disk():
+    """A scratch disk of 100 bytes, so that nearly every file is more than ten times that, and counts as large."""
+    os.environ["BUCKETLOAD_SCRATCH_MB"] = "0.0001"
+    scratch.IN_MEMORY_BYTES, batching._GROUP_BYTES = 20, 0
 
 
 def never_retry():

@@ -9,6 +9,7 @@ import botocore.session
 import pytest  # noqa: F401  # Each child imports the parent's main script, which imports this.
 
 import bucketload
+from bucketload.storage import service_descriptions
 from tests.destinations import DESTINATIONS
 
 USED = {"iceberg" if name in ("rest", "glue") else name for name in DESTINATIONS}
@@ -26,3 +27,4 @@ for name, module in {"iceberg": "sql", "rest": "rest", "glue": "glue"}.items():
 # Otherwise every process would parse S3's service description again.
 botocore.session.create_loader = cache(botocore.session.create_loader)
 boto3.Session("unused", "unused", region_name="us-east-1").client("s3")
+service_descriptions.preload()

@@ -6,6 +6,7 @@ import pytest
 
 from sandbox.postgres import Postgres
 from tests.chaos.harness import Harness
+from tests.chaos.patches import shrink_the_disk
 from tests.chaos.senders import SENDERS
 from tests.destinations import DESTINATIONS, destination_class
 
@@ -23,7 +24,9 @@ def postgres(tmp_path_factory):
 @pytest.mark.parametrize("name", DESTINATIONS)
 def test_every_row_is_there_once_whatever_goes_wrong(postgres, moto, name, tmp_path):
     print(f"\nseed {SEED}, with logs in {tmp_path}")
-    with Harness(postgres, moto, destination_class(name), tmp_path, SEED, SENDERS) as harness:
+    with Harness(
+        postgres, moto, destination_class(name), tmp_path, SEED, SENDERS, every_other=[shrink_the_disk]
+    ) as harness:
         while harness.faults.total() < FAULTS or harness.rounds <= len(SENDERS):
             assert harness.rounds < FAULTS + len(SENDERS), "the faults are not striking"
             harness.play_round()

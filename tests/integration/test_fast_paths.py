@@ -1,6 +1,5 @@
 """Ordinary files take the fast paths. The slow ones give the same table, so no other test would notice."""
 
-import json
 import uuid
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
@@ -11,7 +10,6 @@ import pytest
 from bucketload.formats import files as format_files
 from bucketload.formats import json as json_reader
 from bucketload.formats.csv.body import BodyParser
-from bucketload.formats.json import bulk
 from bucketload.formats.parquet import batches, plan
 from bucketload.schema import convert, numbers, times
 from bucketload.storage import s3
@@ -30,28 +28,26 @@ def repeated(header, *lines):
     [
         repeated("id,s\n", "1,plain\n", "2,\n"),
         repeated("id;s\r\n", "1;Zoë\r\n"),
-        repeated("id, s\n", "1, spaced\n"),
-        repeated("id,s\n", f'1,"{"long " * 20}, and ""quoted"""\n', '2,"two\nlines"\n'),
+        repeated("id, s\n", "1, spaced\n", '2, "and, quoted"\n'),
+        repeated(
+            "id,s\n", f'1,"{"long " * 20}, and ""quoted"""\n', '2,"two\nlines"\n', '3,a 5" nail\n', '4,""\n'
+        ),
     ],
     ids=["plain", "crlf", "spaced", "quoted"],
 )
-def test_arrow_parses_all_of_a_well_formed_csv_file(landing, text):
-    with results_of(BodyParser, "_parse_with_arrow") as blocks:
+def test_compiled_cutter_takes_all_of_a_well_formed_csv_file(landing, text):
+    with results_of(BodyParser, "_cut") as blocks:
         assert landing.load({"a.csv": text}).rows == ROWS
-    assert sum(len(columns[0]) for columns in blocks) == ROWS
+    assert sum(chunk.size for chunk, *_ in blocks) == ROWS
 
 
 def test_all_of_a_sound_json_lines_file_is_cut_up_in_bulk(landing):
-    text = repeated("", '{"id": 1, "s": "a\\"b", "doc": {"k": [1]}}\r\n', '{"s": null, "id": 2}\n')
+    text = repeated(
+        "", '{"id": 1, "s": "a\\"b", "doc": {"k": [1]}}\r\n', '{"s": "\\ud83d\\ude00", "id": 2}\n'
+    )
     with results_of(json_reader, "parse_in_bulk") as chunks:
         assert landing.load({"a.jsonl": text}).rows == ROWS
-    assert sum(chunk.size for chunk in chunks) == ROWS
-
-
-def test_flat_json_values_never_go_through_the_parser(landing):
-    with results_of(json_reader, "parse_in_bulk") as chunks, results_of(bulk, "_decode_values") as decoded:
-        landing.load({"a.jsonl": json.dumps({"id": 1, "price": 1.5, "ok": True, "s": "a", "none": None})})
-    assert (len(chunks), decoded) == (1, [])
+    assert sum(chunk.size for chunk, _ in chunks) == ROWS
 
 
 @pytest.mark.parametrize(
@@ -61,11 +57,14 @@ def test_flat_json_values_never_go_through_the_parser(landing):
         ("2031-03-04", "date"),
         ("2031-03-04 09:30:00", "timestamp"),
         ("2031-03-04T09:30:00Z", "timestamptz"),
+        ("2031-03-04T09:30:00.25-12:00", "timestamptz"),
+        ("-12.50", "numeric"),
+        ("-12.50", "numeric(4,2)"),
     ],
 )
 def test_usual_spellings_are_cast_without_a_pattern(landing, cell, type):
     landing.configure(columns={"v": type})
-    with results_of(numbers, "standardise") as matched_numbers, results_of(times, "parse") as matched_times:
+    with results_of(numbers, "matches") as matched_numbers, results_of(times, "parse") as matched_times:
         assert landing.load({"a.csv": f"v\n{cell}\n"}).rows == 1
     assert matched_numbers + matched_times == []
 

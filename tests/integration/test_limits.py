@@ -9,8 +9,7 @@ import sys
 import pyarrow as pa
 import pytest
 
-from bucketload.errors import BadFile
-from bucketload.storage.scratch import check_room
+from bucketload.storage.scratch import share
 from tests.files import parquet, workbook, zipped
 
 MB = 1 << 20
@@ -70,22 +69,25 @@ def test_files_past_each_limit_are_held(landing):
         assert message in landing.held(key)
 
 
-def test_file_too_large_for_the_scratch_disk(landing):
-    landing.put("large.csv", "s\n" + "abcdefg\n" * MB)
-    landing.put("grows.csv.gz", gzip.compress(b"s\n" + b"abcdefh\n" * MB))
-    landing.put("small.csv", "s\nfits\n")
-    load_measured(landing, BUCKETLOAD_SCRATCH_MB="20")
-    assert "pod.scratch_size" in landing.held("large.csv")
-    assert "pod.scratch_size" in landing.held("grows.csv.gz")
-    assert landing.column("s") == ["fits"]
+def test_file_of_ten_times_the_scratch_disk_loads_in_the_usual_memory(landing):
+    landing.configure(mode="snapshot")
+    landing.put("large.csv", "id,s\n" + f"1,{'x' * 97}\n" * 500_000)
+    assert load_measured(landing, BUCKETLOAD_SCRATCH_MB="5") < MOST_MEMORY_MB
+    assert landing.sql("select count(*), max(_row_number) from {table}") == [(500_000, 500_000)]
+
+
+def test_bad_rows_must_fit_the_scratch_disk(landing):
+    landing.configure(columns={"id": "bigint"}, max_rejects="100%")
+    landing.put("a.csv", "id\n1\n" + f"{'x' * 1000}\n" * 2000)
+    load_measured(landing, BUCKETLOAD_SCRATCH_MB="5")
+    assert "pod.scratch_size" in landing.held("a.csv")
 
 
 def test_more_connections_leave_each_file_less_of_the_scratch_disk(monkeypatch):
     monkeypatch.setenv("BUCKETLOAD_SCRATCH_MB", "90")
-    check_room(17_000_000)
+    assert share() == 18_000_000
     monkeypatch.setattr("bucketload.config.settings.LoaderSettings.threads", 4)
-    with pytest.raises(BadFile, match="more than 10 MB"):
-        check_room(17_000_000)
+    assert share() == 10_000_000
 
 
 def repeated_text():

@@ -10,6 +10,7 @@ import pytest
 from botocore.config import Config
 
 from bucketload.errors import ConfigError, TransientError, retrying
+from bucketload.pipeline import commit
 from bucketload.storage import s3
 from sandbox import seaweedfs
 from sandbox.processes import free_port
@@ -300,3 +301,43 @@ def test_reload_that_changes_a_type_is_still_one_commit_after_s3_has_failed(land
     trouble.end()
     assert landing.load_batch(batch).loaded_files == 3
     assert landing.types()["day"] == "date"
+
+
+LARGE = "id\n" + "123456789\n" * 100_000
+
+
+@pytest.mark.parametrize("fault", [Break.CUT_SHORT, Refusal(503, "SlowDown")], ids=str)
+def test_file_that_is_read_straight_from_s3_goes_on_where_it_broke_off(landing, trouble, small_disk, fault):
+    trouble.arrange("a.csv", fault, times=3)
+    assert landing.load({"a.csv": LARGE}).rows == 100_000
+    assert landing.sql("select count(*) from {table} where id = 123456789") == [(100_000,)]
+    assert trouble.requests["a.csv"] == 4
+    landing.load({"copy.csv": LARGE})
+    assert "same bytes" in landing.entry("copy.csv").message
+
+
+def test_large_file_that_is_overwritten_before_its_second_reading_leaves_nothing(
+    landing, small_disk, monkeypatch
+):
+    def overwrite_first(*arguments):
+        landing.put("a.csv", "id,s\n1,new\n")
+        return commit_files(*arguments)
+
+    landing.load({"0.csv": "id\n0\n"})
+    commit_files = commit.commit_files
+    with monkeypatch.context() as patch:
+        patch.setattr(commit, "commit_files", overwrite_first)
+        landing.load({"a.csv": "id,old\n" + "123456789,x\n" * 100_000})
+    assert (landing.entry("a.csv").state, landing.rows()) == ("missing", [(0,)])
+    landing.load()
+    assert landing.rows() == [(0, None), (1, "new")]
+
+
+def test_large_file_whose_checksum_is_wrong_does_not_load(landing, small_disk):
+    landing.put("a.csv", LARGE, ChecksumAlgorithm="CRC32")
+    with (
+        mock.patch("botocore.httpchecksum.Crc32Checksum.digest", return_value=b"none"),
+        pytest.raises(TransientError),
+    ):
+        landing.load()
+    assert (landing.entry("a.csv").state, landing.types()) == ("pending", {})

@@ -181,7 +181,10 @@ class Deployment:
             "b/_SUCCESS": "",
         }.items():
             self._landing.put(f"folders/{key}", body)
-        assert self._run() == 2
+        with mock.patch(
+            "bucketload.storage.downloads.has_room_for", return_value=False
+        ):  # as large folders are
+            assert self._run() == 2
 
 
 @pytest.fixture(autouse=True)

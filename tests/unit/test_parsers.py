@@ -1,42 +1,15 @@
 """The readers give the same rows wherever their blocks are cut, and by either path."""
 
-import io
 import json
-from unittest import mock
+import random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bucketload.config import Source
-from bucketload.errors import BadFile
-from bucketload.formats import json as json_reader
-from bucketload.formats.csv.body import BodyParser
-from bucketload.formats.files import read_file
-from tests.unit.spies import results_of
+from tests.fuzz.checks import CHECKS, check_csv, check_json, chunks_of, rows_of
 
 EXAMPLES = max(1500, settings.default.max_examples)
-DIALECT = {"delimiter": ",", "header": True, "skip_rows": 0, "skip_footer": 0, "quote": '"'}
-
-
-def rows_of(text, key, block_bytes, **dialect):
-    source = Source(name="test", path="s3://test/", csv=DIALECT | dialect)
-    try:
-        return [
-            (
-                chunk.place(index),
-                chunk.faults[index].reason
-                if index in chunk.faults
-                else {
-                    header: cells.text_at(index)
-                    for header, cells in zip(chunk.headers, chunk.columns, strict=True)
-                    if cells.text_at(index) is not None
-                },
-            )
-            for chunk in read_file(io.BytesIO(text.encode()), key, source, block_bytes)
-            for index in range(chunk.size)
-        ]
-    except BadFile as error:
-        return str(error)
 
 
 pieces = st.sampled_from([*'ab,,"" \n\r\\é\ufeff\0\x1c\u00a0', "\r\n", '""', "1,2\n", '"x\r\ny",z\r\n', ", "])
@@ -44,23 +17,16 @@ headers = st.sampled_from(["k\n", "k,v\n", "k,v\r", "k, v\r\n", "k,v,\n"])
 dialects = st.sampled_from([{}, {}, {"escape": "\\"}, {"quote": ""}, {"skip_footer": 1}])
 
 
-def test_fast_and_exact_csv_paths_agree():
-    parsed_by_arrow = []
+def test_compiled_and_exact_csv_paths_agree():
+    was_cut = []
 
     @settings(max_examples=EXAMPLES)
     @given(headers, st.lists(pieces, max_size=25).map("".join), st.integers(1, 40), dialects)
     def agree(header, body, block_bytes, dialect):
-        with results_of(BodyParser, "_parse_with_arrow") as blocks:
-            with mock.patch.object(BodyParser, "_is_safe_for_arrow", return_value=False):
-                exact = rows_of(header + body, "a.csv", 1 << 20, **dialect)
-            assert not blocks
-            assert rows_of(header + body, "a.csv", 1 << 20, **dialect) == exact
-            cut = rows_of(header + body, "a.csv", block_bytes, **dialect)
-            assert cut == exact
-        parsed_by_arrow.append(bool(blocks))
+        was_cut.append(check_csv((header + body).encode(), block_bytes, dialect))
 
     agree()
-    assert sum(parsed_by_arrow) > EXAMPLES // 20, "the fast path hardly ran"
+    assert sum(was_cut) > EXAMPLES // 20, "the compiled path hardly ran"
 
 
 values = st.recursive(
@@ -77,9 +43,9 @@ def test_json_rows_do_not_depend_on_the_blocks(objects, layout, block_bytes):
         text = json.dumps(objects, indent=2 if layout == "pretty" else None, ensure_ascii=False)
     else:
         text = layout.join(map(json.dumps, objects))
-    whole = rows_of(text, "a.json", 1 << 20)
-    assert [json.loads(place.raw) for place, _ in whole] == objects
-    assert rows_of(text, "a.json", block_bytes) == whole
+    whole = rows_of(text.encode(), "a.json", 1 << 20)
+    assert [json.loads(place.raw) for place, *_ in whole] == objects
+    assert rows_of(text.encode(), "a.json", block_bytes) == whole
 
 
 @given(
@@ -87,7 +53,7 @@ def test_json_rows_do_not_depend_on_the_blocks(objects, layout, block_bytes):
     st.integers(1, 9),
 )
 def test_broken_json_does_not_depend_on_the_blocks(text, block_bytes):
-    assert rows_of(text, "a.json", block_bytes) == rows_of(text, "a.json", 1 << 20)
+    assert rows_of(text.encode(), "a.json", block_bytes) == rows_of(text.encode(), "a.json", 1 << 20)
 
 
 literals = st.sampled_from(
@@ -131,29 +97,8 @@ lines = st.lists(members, max_size=3).map(lambda members: "{" + ",".join(members
 endings = st.sampled_from(["\n"] * 6 + ["\r\n", " \n\n", "", "x\n", "\r"])
 
 
-def with_json(text, block_bytes):
-    """Also each column as JSON and the cells' faults, which show what was a string."""
-    source = Source(name="test", path="s3://test/")
-    try:
-        return [
-            [
-                chunk.place(index),
-                chunk.faults.get(index),
-                *(
-                    (header, chunk.cell_faults[header].get(index), value)
-                    for header, cells in sorted(zip(chunk.headers, chunk.columns, strict=True))
-                    if (value := cells.json()[index].as_py()) or index in chunk.cell_faults[header]
-                ),
-            ]
-            for chunk in read_file(io.BytesIO(text.encode()), "a.json", source, block_bytes)
-            for index in range(chunk.size)
-        ]
-    except BadFile as error:
-        return str(error)
-
-
-def test_bulk_and_exact_json_paths_agree():
-    cut_up_in_bulk = []
+def test_compiled_and_exact_json_paths_agree():
+    was_cut = []
 
     @settings(max_examples=EXAMPLES)
     @given(
@@ -161,11 +106,32 @@ def test_bulk_and_exact_json_paths_agree():
         st.sampled_from([20, 1 << 20]),
     )
     def agree(text, block_bytes):
-        with mock.patch.object(json_reader, "parse_in_bulk", return_value=None):
-            exact = with_json(text, 1 << 20)
-        with results_of(json_reader, "parse_in_bulk") as blocks:
-            assert with_json(text, block_bytes) == exact
-        cut_up_in_bulk.append(bool(blocks))
+        was_cut.append(check_json(text.encode(), block_bytes))
 
     agree()
-    assert sum(cut_up_in_bulk) > EXAMPLES // 50, "the bulk path hardly ran"
+    assert sum(was_cut) > EXAMPLES // 50, "the compiled path hardly ran"
+
+
+@pytest.mark.parametrize("check", CHECKS, ids=lambda it: it.__name__)
+def test_compiled_loops_agree_with_python_on_seeded_inputs(check):
+    """`make fuzz` goes on with these for longer."""
+    dice = random.Random(1)
+    assert sum(check(dice) for _ in range(500)) > 50, "the compiled path hardly ran"
+
+
+@pytest.mark.parametrize("depth", [99, 100, 101, 5000])
+def test_json_at_the_limit_of_depth(depth):
+    assert check_json(b'{"a":%s%s}' % (b"[" * depth, b"]" * depth), 1 << 20) == (depth <= 100)
+
+
+@pytest.mark.parametrize("keys", [1500, 1501, 2001])
+def test_json_at_the_limits_of_keys(keys):
+    members = json.dumps({f"key {number}": number for number in range(keys)})
+    assert check_json(members.encode(), 1 << 20) == (keys <= 1500)
+    assert check_json(f'{{"a":{members}}}'.encode(), 1 << 20) == (keys <= 2000)
+
+
+def test_many_short_rows_come_in_several_chunks_and_the_last_is_not_tiny():
+    for rows in (100_001, 250_000):
+        sizes = [chunk.size for chunk in chunks_of(b"k,v\n" + b"1,2\n" * rows, "a.csv", 2 << 20)]
+        assert (sum(sizes), max(sizes) < 120_000, min(sizes) > 1000) == (rows, True, True)

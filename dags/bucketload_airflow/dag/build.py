@@ -3,6 +3,8 @@
                  ┌─▶ summarise         reports from the ledger, and notifies; red if a file is held or still pending
 plan ─▶ load * N ┼─▶ announce          updates the table's Asset; skipped if no row changed
                  └─▶ no_batch_failed   keeps the run red if plan or a load failed
+
+If `plan` finds nothing new, it reports and notifies by itself, and skips the rest.
 """
 
 from datetime import timedelta
@@ -37,7 +39,7 @@ def build_dag(source: Source, settings: Settings, docs: str | None = None) -> DA
         max_active_tasks=max(settings.pool_slots, 16),  # Airflow's default of 16 would cap a larger pool.
     ) as dag:
         # Tasks get the Source itself, never its strings, which Airflow would render as Jinja.
-        batches = tasks.plan(source, connections, slots)
+        batches = tasks.plan(source, settings, slots)
 
         loads = operator.partial(
             task_id="load",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NoReturn
 from uuid import uuid4
 
 from airflow.sdk import Context, TriggerRule, conf, get_current_context, task
-from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
+from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException, DownstreamTasksSkipped
 from airflow.sdk.execution_time.context import NEVER_EXPIRE
 
 from bucketload.config import Source
@@ -31,22 +31,23 @@ _ANNOUNCED = "announced"
 
 
 @task
-def plan(source: Source, connections: Connections, slots: int) -> list[BatchRef]:
-    """List the bucket, and share what the ledger has not seen among batches."""
+def plan(source: Source, settings: Settings, slots: int) -> list[BatchRef]:
+    """List the bucket, and share what the ledger has not seen among batches. With nothing new, end the run."""
     context = get_current_context()
     with loader_errors_as_task_failures():
         try:
-            return _plan(source, connections, slots, context)
+            return _plan(source, settings, slots, context)
         except BucketloadError as error:
             context["ti"].xcom_push(_PROBLEM, str(error))
             raise
 
 
-def _plan(source: Source, connections: Connections, slots: int, context: Context) -> list[BatchRef]:
+def _plan(source: Source, settings: Settings, slots: int, context: Context) -> list[BatchRef]:
     from bucketload.pipeline.plan import plan_run
+    from bucketload.reporting import summary
     from bucketload_airflow.dag import reloads
 
-    form = Form.of(context["dag_run"].conf)
+    form, connections = Form.of(context["dag_run"].conf), settings.connections
     with connections.ledger() as ledger:
         s3 = connections.s3()
         if form.dry_run:
@@ -58,8 +59,14 @@ def _plan(source: Source, connections: Connections, slots: int, context: Context
             reloads.request(source, pick, who, run_key, ledger)
         max_batches = conf.getint("core", "max_map_length", fallback=1024)
         batches = plan_run(source, ledger, s3, run_key=run_key, slots=slots, max_batches=max_batches)
+        found = None if batches else summary.summarise(source, ledger, run_key)
     log.info("%s to load from %s", plural(len(batches), "batch"), source.path)
     context["ti"].xcom_push(_RUN_KEY, run_key)
+    if found and found.is_empty:
+        # Most runs end here, and each further task would cost Airflow as much as this one.
+        _report(source, settings, found)
+        others = [it for it in context["dag"].task_ids if it != context["ti"].task_id]
+        raise DownstreamTasksSkipped(tasks=others)  # type: ignore[no-untyped-call]
     return [BatchRef(id=batch.id, label=batch.label) for batch in batches]
 
 
@@ -81,11 +88,15 @@ def summarise(source: Source, settings: Settings) -> None:
         failure = f"Planning failed, so nothing was loaded: {problem}"
         _notify(source, settings, failure)
         raise AirflowFailException(failure)
+    _report(source, settings, summary)
 
+
+def _report(source: Source, settings: Settings, summary: "Summary") -> None:
+    context = get_current_context()
     lines = summary.lines(file_pages=file_pages(context))
     for line in lines:
         log.info("%s", line)
-    ti.xcom_push("summary", _counts(summary))
+    context["ti"].xcom_push("summary", _counts(summary))
     left = f"{plural(summary.pending_files, 'file')} did not load. The log of `load` says why."
     _notify(source, settings, failure=left if summary.pending_files else None)
     if summary.exit_code:

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -72,7 +73,10 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Arrow's own allocator is no faster here, and holds on to more memory.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-    gc.set_threshold(50_000)  # By default, importing alone sets off hundreds of collections.
+    # Pydantic would search every installed package for plugins, and botocore import pyOpenSSL only to avoid it.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    sys.modules.setdefault("urllib3.contrib.pyopenssl", None)  # type: ignore[arg-type]
+    gc.set_threshold(200_000)  # By default, importing alone sets off hundreds of collections.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     handler = logging.StreamHandler()
@@ -82,7 +86,15 @@ def main() -> None:
     log.setLevel(logging.INFO)
     for signum in (signal.SIGINT, signal.SIGTERM):
         signal.signal(signum, _stop)
-    commands(prog_name="bucketload")
+    try:
+        commands(prog_name="bucketload")
+    except SystemExit as exit:
+        if not isinstance(exit.code, int):
+            raise
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):
+                stream.flush()
+        os._exit(exit.code)  # Taking every imported module apart would only cost time.
 
 
 def _stop(signum: int, _: FrameType | None) -> None:

@@ -1,6 +1,5 @@
 """How a command reports."""
 
-import gc
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +19,6 @@ def finish(lines: Sequence[str], exit_code: int, error: bool = False) -> NoRetur
     text = "\n".join(lines)
     click.echo(text, err=error)
     write_outcome_file(text)
-    gc.freeze()  # Spares the interpreter a last walk through every imported object.
     sys.exit(exit_code)
 
 

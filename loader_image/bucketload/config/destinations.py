@@ -6,7 +6,6 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from bucketload.config.files import explain
@@ -84,6 +83,8 @@ def parse_settings(name: str, text: str | None) -> Settings:
             f"there is no destination {name}: set {variable_of(name)} to its settings, {example}"
         )
     # Both errors are left out as causes, because they quote the settings.
+    import yaml
+
     try:
         given = yaml.safe_load(text)
         return _BY_TYPE[_Typed.model_validate(given).type].model_validate(given)

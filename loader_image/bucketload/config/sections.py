@@ -98,10 +98,9 @@ def duration(text: Duration) -> timedelta:
 
 
 # These models have no docstrings, because pydantic would copy them into the published schemas.
+# Their fields' docstrings do go there, by `tools.source_reference`. Reading them here would slow every start.
 class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, use_attribute_docstrings=True, serialize_by_alias=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, serialize_by_alias=True, defer_build=True)
 
 
 class Column(Section):

@@ -10,7 +10,7 @@ from bucketload.errors.causes import Cause, Kind, Suggestion
 from bucketload.ledger.versions import Replacement
 from bucketload.schema.names import column_name
 from bucketload.schema.types import ColumnType
-from bucketload.storage.scratch import Spool
+from bucketload.storage.spools import Spool
 
 
 @dataclass(frozen=True)

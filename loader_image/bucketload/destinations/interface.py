@@ -108,6 +108,15 @@ class LocalDestination(Destination, Protocol):
         It is called within the ledger's transaction, and must commit or roll back with it.
         """
 
+    def make_schema(self) -> None:
+        """Make the schema that the table will be in, if it is not there. Until that is committed, others wait."""
+
+    def stage_in_table(self, file: StagedFile) -> AbstractContextManager[Sink]:
+        """A sink that adds the rows to the table at once, within the ledger's transaction.
+
+        That transaction then commits an `Append` of the file, or is rolled back.
+        """
+
 
 @dataclass
 class Proposal:

@@ -1,16 +1,17 @@
 """Opens a stored object: decrypts and decompresses it, and goes through the files of an archive."""
 
 import bz2
-import gzip
 import io
 import lzma
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, Any
 
 import pyarrow as pa
+from isal import igzip
 
 from bucketload.config import Decrypt, Source
 from bucketload.errors import BadFile
@@ -18,15 +19,17 @@ from bucketload.errors.causes import Kind
 from bucketload.errors.wording import printable
 from bucketload.formats import archives, unsupported
 from bucketload.formats.registry import Format, format_of
-from bucketload.formats.streams import NonClosingStream, unpacking
+from bucketload.formats.streams import NonClosingStream, RewindingStream, unpacking
 from bucketload.storage import keys, pgp
-from bucketload.storage.scratch import Scratch
+from bucketload.storage.block_cache import cached
+from bucketload.storage.object_stream import ObjectStream
+from bucketload.storage.scratch import NoRoom, Scratch
 from bucketload.storage.unpacking import UnpackBudget
 
 MAX_LAYERS = 3  # of compression and encryption, around one file
 
 _DECOMPRESSORS: dict[tuple[bytes, ...], Callable[[IO[bytes]], Any]] = {
-    (b"\x1f\x8b",): lambda stream: gzip.GzipFile(fileobj=stream, mode="rb"),
+    (b"\x1f\x8b",): lambda stream: igzip.IGzipFile(fileobj=stream, mode="rb"),  # type: ignore[no-untyped-call]
     tuple(
         b"BZh%d%s" % (level, block) for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P\x90")
     ): bz2.open,
@@ -63,7 +66,7 @@ def members(file: IO[bytes], key: str, source: Source, left_out: list[str]) -> I
         _check_is_readable(stream, None)
         choice = archives.Choice(source, left_out)
         if keys.is_zip(key):
-            files = archives.files_in_zip(_seekable(stream, stack), choice, budget)
+            files = archives.files_in_zip(_seekable(stream, file, source, stack), choice, budget)
         else:  # What a compressed tar unpacks to has been counted, and its holes have not.
             files = archives.files_in_tar(stream, choice, UnpackBudget(size))
         for name, packed in files:
@@ -83,11 +86,16 @@ def _member(
     stream: IO[bytes], name: str, key: str, source: Source, budget: UnpackBudget, stack: ExitStack
 ) -> Member:
     """Open one file for its reader. `stack` closes whatever that takes."""
-    stream = _unwrapped(stream, source.decrypt, budget, stack)
+    packed, stream = stream, _unwrapped(stream, source.decrypt, budget, stack)
     if not (format := format_of(key, source)):
         raise BadFile(Kind.FORMAT, f"it is {unsupported.by_name(key, source)}")
     _check_is_readable(stream, format)
-    return Member(name, keys.extension(key), format, stream if format.is_text else _seekable(stream, stack))
+    return Member(
+        name,
+        keys.extension(key),
+        format,
+        stream if format.is_text else _seekable(stream, packed, source, stack),
+    )
 
 
 def _unwrapped(
@@ -113,13 +121,29 @@ def _start_of(stream: IO[bytes]) -> bytes:
     return start
 
 
-def _seekable(stream: IO[bytes], stack: ExitStack) -> IO[bytes]:
+def _seekable(stream: IO[bytes], packed: IO[bytes], source: Source, stack: ExitStack) -> IO[bytes]:
+    """Return the same bytes for a reader that jumps about in them. `packed` is what they are unpacked from."""
+    if isinstance(stream, ObjectStream):
+        return stack.enter_context(cached(stream, stream.size))
     if stream.seekable():
         return stream
     copy = stack.enter_context(Scratch())
-    shutil.copyfileobj(stream, copy)
+    try:
+        shutil.copyfileobj(stream, copy)
+    except NoRoom:
+        if not packed.seekable() or source.decrypt:
+            raise
+        copy.close()
+        again: Any = stack.enter_context(RewindingStream(partial(_unpacked_again, packed)))
+        return stack.enter_context(cached(again, again.seek(0, io.SEEK_END)))
     copy.seek(0)
     return copy
+
+
+def _unpacked_again(packed: IO[bytes], stack: ExitStack) -> IO[bytes]:
+    budget = UnpackBudget(packed.seek(0, io.SEEK_END))
+    packed.seek(0)
+    return _unwrapped(packed, None, budget, stack)
 
 
 def _check_is_readable(stream: IO[bytes], format: Format | None) -> None:

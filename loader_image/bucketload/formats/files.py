@@ -20,7 +20,6 @@ from bucketload.formats.path_columns import path_columns
 from bucketload.schema.cells import ONLY_TEXT, Cells
 from bucketload.schema.names import match_key
 from bucketload.storage.downloads import Download
-from bucketload.storage.scratch import window
 
 Reader = Callable[[Member, Source, int], Iterator[Chunk]]
 """Yields a file's rows in chunks of about the given number of bytes, or raises BadFile."""
@@ -29,19 +28,19 @@ Reader = Callable[[Member, Source, int], Iterator[Chunk]]
 def read_download(download: Download, source: Source) -> Iterator[Chunk]:
     """Yield a file's chunks, or those of a folder's or a manifest's parts, one after another."""
     if download.parts is None:
-        yield from read_file(download.file, download.uri, source)
+        with download.open(0) as file:
+            yield from read_file(file, download.uri, source)
         return
-    manifest, start, counts = download.manifest, 0, []
+    manifest, counts = download.manifest, []
     if manifest and manifest.columns and not source.csv.names:
         source = source.model_copy(update={"csv": source.csv.model_copy(update={"names": manifest.columns})})
-    for part in download.parts:
+    for index, part in enumerate(download.parts):
         uri, rows, has_header = part.uri_within(download.uri), 0, False
-        name = part.key.removeprefix(source.path)
-        for chunk in read_file(window(download.file, start, part.size), uri, source, name=name):
-            rows += chunk.size
-            has_header |= chunk.has_header_row and not chunk.may_lack_header
-            yield chunk
-        start += part.size
+        with download.open(index) as file:
+            for chunk in read_file(file, uri, source, name=part.key.removeprefix(source.path)):
+                rows += chunk.size
+                has_header |= chunk.has_header_row and not chunk.may_lack_header
+                yield chunk
         if manifest:
             counts.append(manifest.files[uri].checked_rows(rows, has_header))
     if manifest:
@@ -51,7 +50,7 @@ def read_download(download: Download, source: Source) -> Iterator[Chunk]:
 def read_file(
     file: IO[bytes], uri: str, source: Source, block_bytes: int = BLOCK_BYTES, name: str = ""
 ) -> Iterator[Chunk]:
-    """Yield the chunks of a local copy of an object, from its start. Raises BadFile.
+    """Yield the chunks of an object, from its start. Raises BadFile.
 
     `name` is for messages, where the object is only a part of what is being loaded.
     """

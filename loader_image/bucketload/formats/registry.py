@@ -90,6 +90,12 @@ def format_of(key: str, source: Source) -> Format | None:
     return format_by_extension(key) or declared
 
 
+def is_read_in_order(key: str, source: Source) -> bool:
+    """Whether a file is read only from its start on, so that its reader can begin before all of it has come."""
+    format = format_of(key, source)
+    return bool(format and format.is_text and not keys.is_archive(key) and not source.decrypt)
+
+
 def missing_key(key: str, source: Source) -> str | None:
     """Return the key that a source needs before it reads such a file. Without it, the file may be only a sidecar."""
     if source.format != "auto":

@@ -2,24 +2,28 @@
 
 import io
 import lzma
+import sys
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
 import pyarrow as pa
+from isal import isal_zlib
 
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.formats.chunk import MAX_RECORD_BYTES, RECORD_LIMIT
 from bucketload.storage.unpacking import UnpackBudget
 
-_DAMAGE_ERRORS = (
+_MOST_STARTS = 20
+_DAMAGE_ERRORS: tuple[Any, ...] = (
     OSError,
     EOFError,
     zlib.error,
+    isal_zlib.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -67,6 +71,47 @@ class _UnpackedStream(NonClosingStream):
         if self._budget:
             self._budget.spend(count)
         return count
+
+
+class RewindingStream(io.BufferedIOBase):
+    """Seeks in a stream that is being unpacked: forward by reading on, and backward by starting again."""
+
+    def __init__(self, unpack: Callable[[ExitStack], IO[bytes]]) -> None:
+        """`unpack` opens the stream at its start, and leaves the stack to close whatever that takes."""
+        self._unpack, self._stack, self._starts = unpack, ExitStack(), 0
+        self._start()
+
+    def read(self, size: int | None = -1) -> bytes:
+        data = self._stream.read(-1 if size is None else size)
+        self._position += len(data)
+        return data
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        target = (
+            offset
+            if whence == io.SEEK_SET
+            else self._position + offset
+            if whence == io.SEEK_CUR
+            else sys.maxsize
+        )
+        if target < self._position:
+            self._start()
+        while self.read(min(target - self._position, 1 << 20)):
+            pass
+        return self._position
+
+    def close(self) -> None:
+        self._stack.close()
+        super().close()
+
+    def _start(self) -> None:
+        if self._starts == _MOST_STARTS:
+            problem = "it is compressed as a whole, and its parts are too large for the scratch disk"
+            raise BadFile(
+                Kind.LIMIT, problem, remedy="Send it unpacked, or raise `pod.scratch_size` and retry it"
+            )
+        self._stack.close()
+        self._stream, self._position, self._starts = self._unpack(self._stack), 0, self._starts + 1
 
 
 class RowByRowStream(io.RawIOBase):

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from psycopg import sql
 
 from bucketload.ledger.connection import Transaction
-from bucketload.ledger.copying import copy_from
+from bucketload.ledger.copying import copy_from, send_spools
 from bucketload.ledger.targets import Target
-from bucketload.storage.scratch import Spool
+from bucketload.storage.spools import Spool
 
 
 class StoredReject(NamedTuple):
@@ -51,7 +51,8 @@ def settle_intended(transaction: Transaction, file_ids: Sequence[int], has_lande
 def _copy(transaction: Transaction, table: str, spools: Sequence[Spool]) -> None:
     statement = sql.SQL("copy bucketload.{} (file_id, line, column_name, reason, raw) from stdin")
     if spools:
-        copy_from(transaction, statement.format(sql.Identifier(table)), spools)
+        with copy_from(transaction, statement.format(sql.Identifier(table))) as send:
+            send_spools(send, spools)
 
 
 def of_file(transaction: Transaction, file_id: int, limit: int | None = None) -> Iterator[StoredReject]:

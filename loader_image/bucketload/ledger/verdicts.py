@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+from bucketload.errors import FileGone
 from bucketload.errors.causes import Cause, message_of
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.states import State
@@ -46,3 +47,7 @@ def ignored_for_now(entry: Entry, why: str) -> Verdict:
 
 def resend(entry: Entry) -> Verdict:
     return Verdict(entry.id, State.IGNORED, "it has the same bytes as the loaded version", is_resend=True)
+
+
+def missing(entry: Entry, error: FileGone) -> Verdict:
+    return Verdict(entry.id, State.MISSING, str(error))

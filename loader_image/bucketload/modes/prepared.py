@@ -7,7 +7,7 @@ from bucketload.errors.wording import plural
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.states import State
 from bucketload.ledger.verdicts import Verdict
-from bucketload.storage.scratch import Spool
+from bucketload.storage.spools import Spool
 from bucketload.validate.result import Validated
 
 ROWS_STAY = "the earlier version's rows stay"

@@ -28,6 +28,11 @@ def entry_cost(entry: Entry) -> int:
     )
 
 
+def is_large(entry: Entry) -> bool:
+    """Whether the file has a commit of its own."""
+    return entry_cost(entry) - FILE_COST > _GROUP_BYTES
+
+
 def divide(costs: Sequence[int], limits: Batching, slots: int, max_batches: int) -> list[list[int]]:
     """Positions in `costs`, in batches of about equal cost, the dearest batch first."""
     total = sum(costs)

@@ -25,7 +25,7 @@ from bucketload.ledger.commits import Intent, Marker
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.targets import Target
-from bucketload.storage.scratch import Spool
+from bucketload.storage.spools import Spool
 
 P = ParamSpec("P")
 T = TypeVar("T")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from bucketload.destinations import destination_of
 from bucketload.errors import BadFile, FileGone
@@ -13,7 +14,7 @@ from bucketload.ledger.verdicts import Verdict
 from bucketload.modes import mode_of
 from bucketload.modes.prepared import Prepared
 from bucketload.pipeline import batching, commit, schema_changes, tables
-from bucketload.pipeline.prepare import prepare
+from bucketload.pipeline.prepare import fetch_entry, prepare
 from bucketload.pipeline.worker import log_verdicts
 from bucketload.storage.downloads import Downloads, discard
 from bucketload.storage.s3 import S3
@@ -28,9 +29,11 @@ def reload_together(reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3) 
     if not ledger.run(schema_changes.asks_for_risky_retype, job.target, job.source):
         return False
     try:
-        with Scratch() as shared:
-            files = _prepare_all(reloads, job, ledger, s3, shared)
-            if not files or any(ledger.run(schema_changes.add_columns, job, file) for file in files):
+        with Scratch() as shared, ExitStack() as downloads_in_use:
+            files = _prepare_all(reloads, job, ledger, s3, shared, downloads_in_use)
+            if not files or any(
+                ledger.run(schema_changes.add_columns, job, file.id, file.validated) for file in files
+            ):
                 return False
             outcome = ledger.run(commit.commit_files, job, files, [])
     except (BadFile, FileGone):
@@ -41,17 +44,17 @@ def reload_together(reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3) 
 
 
 def _prepare_all(
-    reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3, shared: Scratch
+    reloads: Sequence[Entry], job: Job, ledger: Ledger, s3: S3, shared: Scratch, downloads_in_use: ExitStack
 ) -> list[Prepared] | None:
-    """Their rows all wait in the shared file. None if one of them would be held."""
+    """Their rows wait in the shared file, or are read again if too many. None if one of them would be held."""
     destination = destination_of(job.target, ledger)
     rules = Rules(job.source, ledger.run(tables.for_validation, job.source).columns, destination.capabilities)
     files = []
     with ExitStack() as stack:
-        downloads = Downloads(s3, job.source, list(batching.in_groups(reloads)))
+        downloads = Downloads(partial(fetch_entry, job.source, s3), list(batching.in_groups(reloads)))
         stack.callback(downloads.stop)
         while group := downloads.next():
-            stack.callback(discard, group)
+            downloads_in_use.callback(discard, group)
             ledger.run(attempts.begin, group, job.digest)
             try:
                 for entry, download in group.items():
@@ -63,5 +66,6 @@ def _prepare_all(
                     files.append(file)
             finally:  # An attempt that stayed counted would keep the next try from reloading them together.
                 ledger.run(attempts.undo, group, job.digest)
-            discard(group)
+            if not any(file.staged.spool.is_made_again for file in files[-len(group) :]):
+                discard(group)
     return files

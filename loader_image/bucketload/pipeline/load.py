@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 
 from bucketload.config import Source
 from bucketload.config.settings import LoaderSettings
@@ -24,6 +25,7 @@ from bucketload.modes import mode_of
 from bucketload.pipeline import batching, commit
 from bucketload.pipeline.joint_reload import reload_together
 from bucketload.pipeline.maintenance import maintain
+from bucketload.pipeline.prepare import fetch_entry
 from bucketload.pipeline.sampling import Sampler
 from bucketload.pipeline.worker import LeftPending, Worker
 from bucketload.reporting.summary import Summary, summarise_scope
@@ -107,7 +109,7 @@ class _Workers:
     def load(self, groups: list[list[Entry]], threads: int) -> list[LeftPending]:
         if not (threads := min(threads, len(groups))):
             return []
-        downloads = Downloads(self._s3, self._job.source, groups)
+        downloads = Downloads(partial(fetch_entry, self._job.source, self._s3), groups)
         with ExitStack() as stack, ThreadPoolExecutor(threads, "load") as pool:
             others = [
                 stack.enter_context(closing(self._ledger.for_another_thread())) for _ in range(threads - 1)

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, cast
 
 import pyarrow as pa
 
@@ -22,10 +22,10 @@ from bucketload.schema.render import as_text
 from bucketload.schema.table import Table
 from bucketload.schema.types import ColumnType
 from bucketload.storage import keys
+from bucketload.storage.block_cache import cached
 from bucketload.storage.downloads import Download, fetch
 from bucketload.storage.manifest_listing import delivery_at
 from bucketload.storage.s3 import S3
-from bucketload.storage.scratch import Scratch
 from bucketload.validate.rejects import Reject
 from bucketload.validate.rows import validate
 from bucketload.validate.rules import Rules
@@ -137,19 +137,18 @@ def _is_manifest(location: str, source: Source) -> bool:
 def _delivery(uri: str, source: Source) -> Iterator[Download]:
     """Download a manifest's files, as a loader would."""
     s3 = S3().for_source(source)
-    download = fetch(delivery_at(uri, source, s3), source, s3)
-    with download.file:
+    with closing(fetch(delivery_at(uri, source, s3), source, s3)) as download:
         yield download
 
 
 @contextmanager
 def _opened(location: str, source: Source) -> Iterator[IO[bytes]]:
     if location.startswith("s3://"):
-        with Scratch() as copy:
-            try:
-                S3().for_source(source).download(location, None, copy)
-            except FileGone as error:
-                raise ConfigError(f"there is no object {location}") from error
+        try:
+            stream = S3().for_source(source).open(location, None)
+        except FileGone as error:
+            raise ConfigError(f"there is no object {location}") from error
+        with stream, cached(cast(IO[bytes], stream), stream.size) as copy:  # It is read several times.
             yield copy
         return
     try:

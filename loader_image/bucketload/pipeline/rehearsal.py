@@ -1,5 +1,8 @@
 """For a preview: what the table would say to a file whose rows are valid."""
 
+import os
+from pathlib import Path
+
 import pyarrow as pa
 
 from bucketload.config import Source
@@ -13,7 +16,7 @@ from bucketload.modes.merge import merge_rule
 from bucketload.pipeline import schema_changes
 from bucketload.schema.names import ROW_NUMBER
 from bucketload.schema.types import BIGINT, ColumnType
-from bucketload.storage.scratch import Spool
+from bucketload.storage.spools import Spool
 from bucketload.validate.result import Validated
 
 
@@ -28,8 +31,9 @@ class Rehearsal:
         self._sink: Sink | None = None
 
     def begin(self, columns: dict[str, ColumnType]) -> None:
+        """The rows are not kept. A trial needs only what the sink learns of them."""
         self.close()
-        self._file = StagedFile(0, {ROW_NUMBER: BIGINT, **columns}, Spool())
+        self._file = StagedFile(0, {ROW_NUMBER: BIGINT, **columns}, Spool(Path(os.devnull).open("wb")))  # noqa: SIM115
         self._sink = self._remote.stage(self._file) if self._remote else None
 
     def write(self, rows: pa.RecordBatch) -> None:

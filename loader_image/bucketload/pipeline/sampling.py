@@ -1,21 +1,23 @@
 """A look at the start of a run's files, for the types of a table that does not exist yet."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 from bucketload.formats.files import read_file
-from bucketload.formats.registry import format_of
+from bucketload.formats.registry import is_read_in_order
 from bucketload.ledger import entries
-from bucketload.ledger.connection import Ledger
+from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
 from bucketload.schema.table import Table
-from bucketload.storage import keys
 from bucketload.storage.s3 import S3
-from bucketload.storage.scratch import Scratch
+from bucketload.storage.scratch import Scratch, has_room_for
 from bucketload.validate.sample import Sample
 
 _FILES = 8
+_DOWNLOADS = 4
 _BYTES = 2 << 20
 _BLOCK_BYTES = 256 << 10
 _WHOLE_BYTES = 16 << 20  # for the formats that cannot be read from their start alone
@@ -29,7 +31,7 @@ class Sampler:
         self._sample: Sample | None = None
         self._lock = threading.Lock()
 
-    def sample_for(self, entry: Entry, table: Table, ledger: Ledger) -> Sample:
+    def sample_for(self, entry: Entry, table: Table, ledger: Ledger | Transaction) -> Sample:
         """Empty if the table exists. Also if a loader has died on the file, as the sample may be what killed it."""
         if (
             table or entry.attempts or self._job.source.by_manifest
@@ -38,22 +40,30 @@ class Sampler:
         with self._lock:
             if self._sample is None:
                 files = ledger.run(entries.sample_of_run, self._job.run_id, _FILES)
-                sample = Sample()
-                for sampled in files if len(files) > 1 else ():
-                    # What is wrong with a file is for its own loader to say.
-                    with suppress(Exception), Scratch() as file:
-                        self._add(sample, sampled, file)
-                self._sample = sample
+                self._sample = self._sample_of(files) if len(files) > 1 else Sample()
             return self._sample
 
-    def _add(self, sample: Sample, entry: Entry, file: Scratch) -> None:
-        source = self._job.source
+    def _sample_of(self, files: Sequence[Entry]) -> Sample:
+        """The next files download while one is read. What is wrong with a file is for its own loader to say."""
+        sample, source = Sample(), self._job.source
+        with ThreadPoolExecutor(_DOWNLOADS, "sample") as pool:
+            for download in [pool.submit(self._download_start, entry) for entry in files]:
+                with suppress(Exception):
+                    uri, file = download.result()
+                    with file:
+                        sample.add(next(read_file(file, uri, source, _BLOCK_BYTES)), source)
+        return sample
+
+    def _download_start(self, entry: Entry) -> tuple[str, Scratch]:
+        """The file stays empty if too much of it would be needed."""
         key, etag, size = next(
             (part for part in entry.parts or () if part.size), ("", entry.etag, entry.size)
         )
         uri = entry.uri + key
-        format = format_of(uri, source)
-        streams = format and format.is_text and not keys.is_archive(uri) and not source.decrypt
-        if streams or size <= _WHOLE_BYTES:
-            self._s3.download(uri, etag, file, _BYTES if streams else None, entry.version_id)
-            sample.add(next(read_file(file, uri, source, _BLOCK_BYTES)), source)
+        streams = is_read_in_order(uri, self._job.source)
+        with ExitStack() as unless_whole:
+            file = unless_whole.enter_context(Scratch())
+            if streams or (size <= _WHOLE_BYTES and has_room_for(size * _FILES)):
+                self._s3.download(uri, etag, file, _BYTES if streams else None, entry.version_id)
+            unless_whole.pop_all()
+        return uri, file

@@ -14,15 +14,17 @@ from bucketload.ledger.connection import Transaction
 from bucketload.ledger.runs import Job
 from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.targets import Target
-from bucketload.modes.prepared import Prepared
 from bucketload.pipeline import changing, tables
 from bucketload.schema.date_formats import looks_like_iso
 from bucketload.schema.reading import declared_marks
 from bucketload.schema.table import Table, TableColumn
 from bucketload.schema.types import NUMERIC, ColumnType
+from bucketload.validate.result import Validated
 
 
-def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChanged | None:
+def add_columns(
+    transaction: Transaction, job: Job, file_id: int, validated: Validated
+) -> TableChanged | None:
     """Give the table a file's new columns, and make it if need be.
 
     This commits before the file's rows do, so that the table's readers wait only for a moment.
@@ -32,18 +34,18 @@ def add_columns(transaction: Transaction, job: Job, file: Prepared) -> TableChan
     tables.check_intact(transaction, target)
     current = tables.current(transaction, target)
     table = current.columns
-    if not locks.claim(transaction, [file.id], job.digest):
+    if not locks.claim(transaction, [file_id], job.digest):
         return None  # Another loader has it. The commit will find that too.
-    if not file.validated.is_still_true_of(table):
+    if not validated.is_still_true_of(table):
         return TableChanged()
     if not current.exists:
         columns.forget_headers(transaction, target)
-    new = file.validated.new_columns(table)
+    new = validated.new_columns(table)
     if current.has_lineage and not new:
         return None
     check_keeps_its_keys(transaction, target, job.source, table, new)
     change = ChangeColumns({name: it.type for name, it in new.items() if it.type})
-    settlement = Settlement(column_changes=columns.changes_by(file.id, table, new))
+    settlement = Settlement(column_changes=columns.changes_by(file_id, table, new))
     outcome = changing.change_table(transaction, target, change, lambda _: settlement)
     if isinstance(outcome, TableRefused):
         raise BadFile.of(*outcome.causes)

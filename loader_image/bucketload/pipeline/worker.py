@@ -20,10 +20,10 @@ from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
 from bucketload.ledger.states import State
-from bucketload.ledger.verdicts import Verdict, held, resend
+from bucketload.ledger.verdicts import Verdict, held, missing, resend
 from bucketload.modes import mode_of
 from bucketload.modes.prepared import Prepared
-from bucketload.pipeline import commit, schema_changes, tables
+from bucketload.pipeline import commit, one_pass, schema_changes, tables
 from bucketload.pipeline.prepare import prepare
 from bucketload.pipeline.sampling import Sampler
 from bucketload.reporting.summary import where_to_look
@@ -66,20 +66,41 @@ class Worker:
             downloads, early_verdicts, left_pending = _split_downloads(group)
             adjacent_hashes = self._ledger.run(_begin_attempts, job, downloads)
             begun = [entry for entry in downloads if entry.id in adjacent_hashes]
-            to_read = {}
-            for entry in begun:
-                if commit.is_resend(job, entry, downloads[entry].sha256, adjacent_hashes[entry.id]):
-                    early_verdicts.append(resend(entry))
-                else:
-                    to_read[entry] = downloads[entry]
             try:
-                recorded = self._load_all(to_read, early_verdicts)
+                recorded = self._load_begun(
+                    {it: downloads[it] for it in begun}, adjacent_hashes, early_verdicts
+                )
             except BucketloadError:
                 with suppress(BucketloadError):
                     self._ledger.run(attempts.undo, begun, job.digest)
                 raise
         log_verdicts(recorded, group)
         return left_pending
+
+    def _load_begun(
+        self,
+        downloads: dict[Entry, Download],
+        adjacent_hashes: Mapping[int, list[bytes | None]],
+        early_verdicts: list[Verdict],
+    ) -> list[Verdict]:
+        to_read, recorded = {}, []
+        for entry, download in downloads.items():
+            has_other_versions = any(adjacent_hashes[entry.id])
+            if has_other_versions and self._is_resend(entry, download, adjacent_hashes[entry.id]):
+                early_verdicts.append(resend(entry))
+            elif not has_other_versions and (
+                loaded := one_pass.try_to_load(entry, download, self._job, self._ledger, self._sampler)
+            ):
+                recorded.append(loaded)
+            else:
+                to_read[entry] = download
+        return recorded + self._load_all(to_read, early_verdicts)
+
+    def _is_resend(self, entry: Entry, download: Download, adjacent_hashes: list[bytes | None]) -> bool:
+        try:
+            return commit.is_resend(self._job, entry, download.sha256(), adjacent_hashes)
+        except (BadFile, FileGone):  # Reading it will meet that too, and give the verdict.
+            return False
 
     def _load_all(self, waiting: dict[Entry, Download], early_verdicts: list[Verdict]) -> list[Verdict]:
         """`early_verdicts` are the verdicts on the group's other files."""
@@ -135,7 +156,7 @@ class Worker:
                 break  # The earlier files are staged in the old type, so they commit first. This one is read again.
             if file.validated.changes or (file.rows and not current.has_lineage):
                 try:
-                    changed = self._ledger.run(schema_changes.add_columns, self._job, file)
+                    changed = self._ledger.run(schema_changes.add_columns, self._job, file.id, file.validated)
                     return changed or _Ready([*files, file], refused)
                 except BadFile as error:
                     refused.append(held(entry, *error.causes))
@@ -148,18 +169,26 @@ class Worker:
     def _commit(
         self, files: list[Prepared], early_verdicts: list[Verdict], recorded: list[Verdict]
     ) -> TableChanged | None:
-        with self._written_ahead(files):
-            outcome = self._ledger.run(commit.commit_files, self._job, files, early_verdicts)
+        outcome: list[Verdict] | TableChanged | TableRefused | FileGone
+        try:
+            with self._written_ahead(files):
+                outcome = self._ledger.run(commit.commit_files, self._job, files, early_verdicts)
+        except FileGone as error:  # Rows that do not fit on the scratch disk are read from S3 again.
+            outcome = error
         if isinstance(outcome, TableChanged):
             return outcome
         changed = None
-        if not isinstance(outcome, TableRefused):
+        if isinstance(outcome, list):
             recorded += outcome
-        elif half := len(files) // 2:  # The table has refused one of them, and does not say which.
+        elif half := len(files) // 2:  # One of them is at fault, and nothing says which.
             changed = self._commit(files[:half], early_verdicts, recorded)
             return changed or self._commit(files[half:], [], recorded)
         else:
-            changed = self._commit([], [*early_verdicts, held(files[0].entry, *outcome.causes)], recorded)
+            entry = files[0].entry
+            verdict = (
+                missing(entry, outcome) if isinstance(outcome, FileGone) else held(entry, *outcome.causes)
+            )
+            changed = self._commit([], [*early_verdicts, verdict], recorded)
         loaded = {verdict.entry_id for verdict in recorded if verdict.state == State.LOADED}
         for file in (file for file in files if file.validated.changes and file.id not in loaded):
             self._ledger.run(schema_changes.take_back_columns, self._job.target, file.id)
@@ -189,7 +218,7 @@ def _split_downloads(
         try:
             downloads[entry] = future.result()
         except FileGone as error:
-            verdicts.append(Verdict(entry.id, State.MISSING, str(error)))
+            verdicts.append(missing(entry, error))
         except BadFile as error:
             if isinstance(error, Denied) and abs(datetime.now(UTC) - entry.modified_at) < _SCAN_TIME:
                 message = f"{printable(entry.uri)} is new, so it stays pending, but {error}"

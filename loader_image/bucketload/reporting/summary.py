@@ -60,6 +60,10 @@ class Summary:
         return self.rows > 0 or self.removed_rows > 0
 
     @property
+    def is_empty(self) -> bool:
+        return not self.tallies and not self.removed_rows
+
+    @property
     def exit_code(self) -> ExitCode:
         if self.pending_files:
             return ExitCode.TRY_AGAIN
@@ -80,9 +84,7 @@ class Summary:
             counts.append(f"{plural(self.rejected_rows, 'bad row')} set aside")
         others = [state for state in State if state != State.LOADED]
         counts += [f"{plural(self.files(state), 'file')} {state}" for state in others if self.files(state)]
-        lines = [
-            f"{self.source.name}: {', '.join(counts) if self.tallies or self.removed_rows else 'nothing new'}"
-        ]
+        lines = [f"{self.source.name}: {'nothing new' if self.is_empty else ', '.join(counts)}"]
         for it in self.held[::-1]:
             why = (
                 it.message if with_values else f"{it.why_without_values}. {where_to_look(it.id, file_pages)}"

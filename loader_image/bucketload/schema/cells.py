@@ -64,6 +64,8 @@ class Cells:
 
     def json(self) -> pa.Array | None:
         """Return the values as JSON, or None if they are text that may or may not be JSON."""
+        if self.strings is not None and not self.strings.true_count:
+            return self.values
         if self.strings is not None:
             return pc.if_else(self.strings, json_strings(self.values), self.values)
         return None if self.is_text else as_json(self.values, null=None)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bucketload.compiled import loops
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.schema import numbers, times
@@ -137,7 +138,9 @@ def _convert_directly(cells: Cells, reading: Reading) -> pa.Array | None:
 
 
 def _parse_plain(text: pa.Array, reading: Reading) -> pa.Array | None:
-    """Parse plain integers or ISO times with Arrow's fast cast. Returns None unless every value is one."""
+    """Parse plain integers, booleans or ISO times in a compiled loop. Returns None unless every value is one."""
+    if reading.type.name == "boolean":
+        return loops.parse_booleans(text)
     if reading.type.name in INTEGERS:
         return numbers.plain_integers(text, reading.type)
     return times.iso_times(text, reading) if reading.type.name in TIMES else None

@@ -30,6 +30,9 @@ _HINTS = {
     "timestamptz": r"\d{4}[-/.]|[-/. ]\d{4}",
     "time": r"^\d\d:",
 }
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_HAS_NO_ZONE = re.compile(r"\d{4}-\d\d-\d\d([T ][\d:.]+)?")
+_DECIMAL = re.compile(r"-?\d+\.\d+")
 _PROBE_VALUES = 8
 _IP_ADDRESS = r"[12]?\d?\d(\.[012]?\d?\d){3}"  # 192.168.100.200
 _NUMBER_OR_DATE = (
@@ -183,6 +186,13 @@ def _implies(fitting: Reading, other: Reading, marks: Spelling) -> bool:
 
 
 def _fits(text: pa.Array, reading: Reading, surely_numbers: bool) -> bool:
-    if not re.search(_HINTS.get(reading.type.name, ""), text[0].as_py()[:100]):
+    first = text[0].as_py()[:100]
+    if not re.search(_HINTS.get(reading.type.name, ""), first):
+        return False
+    if reading.type.name == "timestamptz" and not reading.timezone and _HAS_NO_ZONE.fullmatch(first):
+        return False
+    if (reading.type.name in NUMBERS and _ISO_DATE.match(first)) or (
+        reading.type.name in DATED and _DECIMAL.fullmatch(first)
+    ):
         return False
     return not any(parse(part, reading, surely_numbers).null_count for part in (text[:_PROBE_VALUES], text))

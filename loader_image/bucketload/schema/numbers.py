@@ -2,14 +2,13 @@
 
 import re
 from decimal import Decimal
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bucketload.compiled import loops
 from bucketload.schema.arrays import (
-    Mask,
     Numbers,
     bytes_and_offsets,
     matches,
@@ -24,29 +23,13 @@ MAX_DIGITS = 1000
 INTEGER_TYPES = {"smallint": pa.int16(), "integer": pa.int32(), "bigint": pa.int64()}
 FLOAT_TYPES = {"real": pa.float32(), "double precision": pa.float64()}
 NOT_FINITE = "(?i:nan|-?inf(?:inity)?)"
-_ZERO, _MINUS = b"0-"
-
-
-class Decomposed(NamedTuple):
-    """Numbers taken apart. Each is its digits times ten to the power of its exponent."""
-
-    negative: Mask
-    digits: pa.Array
-    exponent: Numbers
 
 
 def plain_integers(text: pa.Array, type: ColumnType) -> pa.Array | None:
     """Parse the common case quickly. Returns None unless every value is an integer written the usual way."""
-    data, offsets = bytes_and_offsets(text)
-    if not len(data):
-        return None
-    # Arrow's cast takes 007, -0 and 0xFF, all of which have a zero where the digits begin.
-    starts, lengths = offsets[:-1], np.diff(offsets)
-    first_digit = data.take(starts + (data.take(starts, mode="clip") == _MINUS), mode="clip")
-    if ((first_digit == _ZERO) & (lengths > 1)).any():
-        return None
+    values = loops.parse_integers(text)
     try:
-        return text.cast(INTEGER_TYPES[type.name])
+        return values if values is None or type.name == "bigint" else values.cast(INTEGER_TYPES[type.name])
     except pa.ArrowInvalid:
         return None
 
@@ -57,6 +40,8 @@ def standardise(text: pa.Array, spelling: Spelling, surely_numbers: bool) -> pa.
     Unless the values are `surely_numbers`, 007, +44 and 12E3 are taken for codes.
     """
     decimal, group_marks = spelling.decimal or ".", spelling.group_marks
+    if decimal == "." and "." not in group_marks and loops.count_digits(text):
+        return text
     point = re.escape(decimal)
     whole = r"\d+" if surely_numbers else r"0|[1-9]\d*"
     if group_marks:
@@ -111,6 +96,12 @@ def numerics(numbers: pa.Array, type: ColumnType, rounds: bool) -> pa.Array:
     """
     if type.size is None or type.scale is None:
         return numbers
+    if (
+        (needed := loops.count_digits(numbers))
+        and needed[0] <= type.size - type.scale
+        and needed[1] <= type.scale
+    ):
+        return numbers
     finite = null_unless(numbers, pc.invert(matches(numbers, NOT_FINITE)))
     digits, exponent = _significant(finite)
     length = numpy_view(pc.binary_length(digits), np.int32)
@@ -158,8 +149,8 @@ def floats(numbers: pa.Array, type: ColumnType, rounds: bool) -> pa.Array:
     return null_unless(values, (fits & to_mask(finite.is_valid())) | to_mask(matches(numbers, NOT_FINITE)))
 
 
-def decompose(numbers: pa.Array) -> Decomposed:
-    """Take apart finite numbers in standard form. A null comes out as zero."""
+def _significant(numbers: pa.Array) -> tuple[pa.Array, Numbers]:
+    """Return each finite number's digits without leading or trailing zeros, and the exponent that goes with them."""
     numbers = numbers.fill_null("0")
     exponent = np.zeros(len(numbers), np.int32)
     if bytes_and_offsets(numbers)[0].max(initial=0) > ord("9"):
@@ -169,12 +160,6 @@ def decompose(numbers: pa.Array) -> Decomposed:
     point = numpy_view(pc.find_substring(numbers, "."), np.int32)
     exponent -= np.where(point < 0, 0, np.diff(bytes_and_offsets(numbers)[1]) - point - 1)
     digits = pc.ascii_ltrim(pc.replace_substring(numbers, ".", ""), "-")
-    return Decomposed(to_mask(pc.starts_with(numbers, "-")), digits, exponent)
-
-
-def _significant(numbers: pa.Array) -> tuple[pa.Array, Numbers]:
-    """Return each number's digits without leading or trailing zeros, and the exponent that goes with them."""
-    _, digits, exponent = decompose(numbers)
     trimmed = pc.ascii_rtrim(digits, "0")
     zeros = np.diff(bytes_and_offsets(digits)[1]) - np.diff(bytes_and_offsets(trimmed)[1])
     return pc.ascii_ltrim(trimmed, "0"), exponent + zeros

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bucketload.compiled import loops
 from bucketload.schema.convert import parse
 from bucketload.schema.reading import COMMA, DAY_FIRST, MONTH_FIRST, POINT, SPACES, UNKNOWN, Reading, Spelling
 from bucketload.schema.types import DATED, NUMBERS, NUMERIC, ColumnType
@@ -81,7 +82,10 @@ class SpellingProof:
         options = spelling_options(reading.type)
         if reading.type.name in NUMBERS:
             self._some_lack_a_comma |= bool(pc.match_substring(text, ",").false_count)
-            if not pc.match_substring_regex(text, "[^-0-9]").true_count:
+            if (
+                loops.parse_integers(text) is not None
+                or not pc.match_substring_regex(text, "[^-0-9]").true_count
+            ):
                 return
             reading = replace(reading, type=NUMERIC)
         elif parse(text, replace(reading, spelling=UNKNOWN)).null_count == text.null_count:

@@ -1,11 +1,13 @@
 """Parses text as dates and times. Each parser gives null for a value that it cannot keep exactly."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bucketload.compiled import loops
 from bucketload.schema.arrays import Mask, Numbers, matches, null_unless, numpy_view, to_mask
 from bucketload.schema.date_formats import (
     EPOCH_DIGITS,
@@ -44,30 +46,22 @@ _UNMISTAKABLE = (
     rf"{_DAY}[- /]{_NAMED}[- /]{_YEAR}",
     rf"{_NAMED} {_DAY},? {_YEAR}",
 )
-_DOUBTFUL_ZONE = r"[+-](1[2-9]|2\d)(:?\d\d)?$| \d\d(:\d\d)?-"
+_ISO_TO_THE_HOUR = rf"{_ISO}(?P<gap>[t ])(?P<hour>\d\d)(?P<zone>z|[+-]\d\d(?::?\d\d)?)?"
+_ISO_PARSERS = {
+    "date": loops.parse_dates,
+    "timestamp": loops.parse_timestamps,
+    "timestamptz": loops.parse_instants,
+}
 _SHORT_YEAR = r"(?i:(?:[0-3]?\d/[0-3]?\d/|[0-3]\d\.[01]\d\.|[0-3]?\d[- ][a-z]{3}[- ])\d\d(?: \d\d?:\d\d.*)?)"
 _MONTH_NAMES = pa.array([name[:length] for length in (3, 4, 9) for name in MONTHS])
 
 
 def iso_times(text: pa.Array, reading: Reading) -> pa.Array | None:
     """Parse the common case quickly. Returns None unless every value is in plain ISO 8601."""
-    if reading.format or reading.type.name == "time":
+    if reading.format or reading.type.name not in _ISO_PARSERS:
         return None
-    if reading.type.name == "timestamptz" and _has_doubtful_zones(text):
-        return None
-    try:
-        values = text.cast(TIME_TYPES[reading.type.name])
-    except pa.ArrowInvalid:
-        return None
-    year_zero = pc.starts_with(text, "0000").true_count  # a placeholder, which Arrow takes for 1 BC
-    return None if year_zero else from_typed(values, reading)
-
-
-def _has_doubtful_zones(text: pa.Array) -> bool:
-    """Whether some value's offset may be something else, as in 08:00-12:00. Arrow takes any such numbers for a zone."""
-    return bool(
-        pc.ends_with(text, "Z").false_count and pc.match_substring_regex(text, _DOUBTFUL_ZONE).true_count
-    )
+    values = _ISO_PARSERS[reading.type.name](text)
+    return values if values is None or reading.type.size is None else from_typed(values, reading)
 
 
 def parse(text: pa.Array, reading: Reading) -> pa.Array:
@@ -80,7 +74,7 @@ def parse(text: pa.Array, reading: Reading) -> pa.Array:
     elif reading.format:  # Beside a format, ISO dates still load, unless one could be taken for the other.
         patterns = [] if looks_like_iso(reading.format) else [_ISO + _THEN_CLOCK]
     else:
-        patterns = [date + _THEN_CLOCK for date in _date_patterns(reading.spelling)]
+        patterns = [date + _THEN_CLOCK for date in _date_patterns(reading.spelling)] + [_ISO_TO_THE_HOUR]
     if reading.format:
         has_zone = reading.type.name == "timestamptz"
         patterns.insert(0, format_pattern(with_zone_code(reading.format) if has_zone else reading.format))
@@ -135,7 +129,11 @@ def durations(text: pa.Array) -> pa.Array:
 
 
 def have_short_years(text: pa.Array) -> bool:
-    return not matches(text, _SHORT_YEAR).false_count
+    """The text has no nulls. Its first value mostly settles it, which spares Arrow compiling the pattern."""
+    return (
+        bool(re.fullmatch(_SHORT_YEAR, text[0].as_py(), re.ASCII))
+        and not matches(text, _SHORT_YEAR).false_count
+    )
 
 
 def _from_epoch(text: pa.Array, reading: Reading) -> pa.Array:

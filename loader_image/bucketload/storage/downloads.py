@@ -1,26 +1,27 @@
-"""Downloads a batch's files before they are needed, a group at a time."""
+"""Downloads a batch's files before they are needed, a group at a time. A large one is read straight from S3."""
 
 import hashlib
 import io
 import re
-import shutil
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import IO, Any, Generic, Protocol, TypeVar, cast
 
-from bucketload.config import Source
+from bucketload.config import Decrypt, Source
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.storage import manifests, pgp
 from bucketload.storage.folders import folder_of
 from bucketload.storage.s3 import PARALLEL_DOWNLOADS, S3, Part
-from bucketload.storage.scratch import Scratch, check_room
+from bucketload.storage.scratch import Scratch, has_room_for, window
 from bucketload.storage.unpacking import UnpackBudget
 
+LARGE_BYTES = 16 << 20
 _PARTS_AT_ONCE = 8
 _ANY_NAME = re.compile(r"[^/]*\Z")
 _SPARK_NAME = re.compile(r"(?<![^/])part-[^/]*\Z")
@@ -46,21 +47,24 @@ V = TypeVar("V", bound=Version)
 
 @dataclass(frozen=True)
 class Download:
-    """An object's bytes on the scratch disk, and their hash."""
+    """One version's bytes, which can be read any number of times. It is to be closed."""
 
     uri: str
-    file: Scratch
-    sha256: bytes
+    open: Callable[[int], AbstractContextManager[IO[bytes]]]
+    """Gives the part that has this index, or for 0, the one object."""
+    sha256: Callable[[], bytes]
+    """It may have to read from S3."""
+    close: Callable[[], None]
     parts: Sequence[Part] | None = None
-    """For a folder or a manifest, its data files, which lie end to end in `file`."""
+    """For a folder or a manifest, its data files."""
     manifest: manifests.Contents | None = None
 
 
 class Downloads(Generic[V]):
     """Hands groups to any number of threads, while the next one downloads."""
 
-    def __init__(self, s3: S3, source: Source, groups: Sequence[Sequence[V]]) -> None:
-        self._s3, self._source = s3, source
+    def __init__(self, fetch_one: Callable[[V], Download], groups: Sequence[Sequence[V]]) -> None:
+        self._fetch_one = fetch_one
         self._groups = deque(groups)
         self._ahead: deque[dict[V, Future[Download]]] = deque()
         self._pool = ThreadPoolExecutor(PARALLEL_DOWNLOADS, "download")
@@ -71,10 +75,7 @@ class Downloads(Generic[V]):
         with self._lock:
             while self._groups and len(self._ahead) < 2:
                 self._ahead.append(
-                    {
-                        it: self._pool.submit(fetch, it, self._source, self._s3)
-                        for it in self._groups.popleft()
-                    }
+                    {it: self._pool.submit(self._fetch_one, it) for it in self._groups.popleft()}
                 )
             return self._ahead.popleft() if self._ahead else None
 
@@ -87,41 +88,46 @@ class Downloads(Generic[V]):
         self._pool.shutdown(wait=False)
 
 
-def fetch(version: Version, source: Source, s3: S3) -> Download:
-    """Download one version, whose file the caller closes."""
-    check_room(version.size)
-    with ExitStack() as unless_whole:
-        file = unless_whole.enter_context(Scratch())
-        if version.parts is None:
-            download = Download(
-                version.uri, file, s3.download(version.uri, version.etag, file, None, version.version_id)
-            )
-            download = _decrypted(download, source)
-        elif source.by_manifest:
-            download = _fetch_manifest(version.uri, version.parts, source, s3, file)
-        else:
-            download = Download(
-                version.uri, file, _fetch_parts(version.uri, version.parts, s3, file), version.parts
-            )
-        unless_whole.pop_all()
-        return download
+def fetch(version: Version, source: Source, s3: S3, is_read_in_order: bool = False) -> Download:
+    """A large object that `is_read_in_order` gains nothing from the scratch disk, even if it fits there."""
+    if version.parts is None:
+        return _fetch_object(version, source, s3, is_read_in_order)
+    if source.by_manifest:
+        return _fetch_manifest(version.uri, version.parts, source, s3)
+    return _fetch_parts(version.uri, version.parts, s3)
 
 
-def _decrypted(download: Download, source: Source) -> Download:
+def _fetch_object(version: Version, source: Source, s3: S3, is_read_in_order: bool) -> Download:
+    if (is_read_in_order and version.size > LARGE_BYTES) or not has_room_for(version.size):
+        stream: Any = s3.open(version.uri, version.etag, version.version_id)
+        whole = Download(version.uri, lambda _: nullcontext(stream), stream.sha256, stream.close)
+    else:
+        with ExitStack() as unless_whole:
+            file = unless_whole.enter_context(Scratch())
+            sha256 = s3.download(version.uri, version.etag, file, None, version.version_id)
+            unless_whole.pop_all()
+        whole = _on_disk(version.uri, file, sha256)
+    return _decrypted(whole, source.decrypt) if source.decrypt else whole
+
+
+def _on_disk(uri: str, file: Scratch, sha256: bytes) -> Download:
+    return Download(uri, lambda _: nullcontext(file), lambda: sha256, file.close)
+
+
+def _decrypted(download: Download, decrypt: Decrypt) -> Download:
     """The same rows are other bytes each time that they are encrypted, so only their own hash shows a repeat."""
-    if not source.decrypt:
-        return download
-    size = download.file.seek(0, io.SEEK_END)
-    download.file.seek(0)
-    if not pgp.SIGNATURE.match(download.file.read(100)):
-        return download
-    with download.file as encrypted:
-        encrypted.seek(0)
-        plain = pgp.decrypted(encrypted, source.decrypt, UnpackBudget(size))
-    return Download(download.uri, plain, hashlib.file_digest(plain, "sha256").digest())
+    with download.open(0) as file:
+        size = file.seek(0, io.SEEK_END)
+        file.seek(0)
+        if not pgp.SIGNATURE.match(file.read(100)):
+            return download
+        with closing(download):
+            file.seek(0)
+            plain = pgp.decrypted(file, decrypt, UnpackBudget(size))
+    return _on_disk(download.uri, plain, hashlib.file_digest(plain, "sha256").digest())
 
 
-def _fetch_manifest(uri: str, parts: Sequence[Part], source: Source, s3: S3, into: Scratch) -> Download:
+def _fetch_manifest(uri: str, parts: Sequence[Part], source: Source, s3: S3) -> Download:
     """The planner has read it too, but only to find its files. Whatever is wrong with it is said here."""
     own, *files = parts
     contents = manifests.read(own, source, s3, {part.key for part in files})
@@ -130,41 +136,50 @@ def _fetch_manifest(uri: str, parts: Sequence[Part], source: Source, s3: S3, int
         raise BadFile(Kind.ACCESS, problem, remedy="Allow Airflow's role s3:GetObject on the manifests")
     for part in files:
         contents.files[part.key].check_bytes(part.size, None)
-    sha256 = _fetch_parts(uri, files, s3, into, _SPARK_NAME if source.path_pattern else _ANY_NAME, contents)
-    return Download(
-        uri, into, hashlib.sha256(sha256 + repr(contents.columns).encode()).digest(), files, contents
-    )
+    download = _fetch_parts(uri, files, s3, _SPARK_NAME if source.path_pattern else _ANY_NAME, contents)
+    sha256 = hashlib.sha256(download.sha256() + repr(contents.columns).encode()).digest()
+    return replace(download, sha256=lambda: sha256)
 
 
 def _fetch_parts(
     uri: str,
     parts: Sequence[Part],
     s3: S3,
-    into: Scratch,
     unhashed: re.Pattern[str] = _SPARK_NAME,
     manifest: manifests.Contents | None = None,
-) -> bytes:
-    """Download a folder's or a manifest's parts into one file, and return their hash.
+) -> Download:
+    """Download a folder's or a manifest's parts into one file. If they do not fit, they are only hashed for now.
 
     `unhashed` is what the hash leaves out of their keys, as it changes each time that the same rows are written.
     """
-    digest = hashlib.sha256()
-    for first in range(0, len(parts), _PARTS_AT_ONCE):
-        some = parts[first : first + _PARTS_AT_ONCE]
-        with ExitStack() as stack, ThreadPoolExecutor(len(some), "part") as pool:
-            files = [stack.enter_context(Scratch()) for _ in some]
-            hashes = pool.map(
-                lambda part, file: s3.download(part.uri_within(uri), part.etag, file), some, files
-            )
-            for part, file, sha256 in zip(some, files, hashes, strict=True):
-                digest.update(unhashed.sub("", part.key.removeprefix(folder_of(uri))).encode() + sha256)
-                if manifest and (said := manifest.files[part.key]).md5:
-                    file.seek(0)
-                    md5 = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False))
-                    said.check_bytes(part.size, md5.digest())
-                file.seek(0)
-                shutil.copyfileobj(file, into)
-    return digest.digest()
+    starts = [0, *accumulate(part.size for part in parts)]
+    are_kept, lock = has_room_for(starts[-1]), threading.Lock()
+
+    def take(index: int) -> bytes:
+        part, position, md5 = parts[index], starts[index], hashlib.md5(usedforsecurity=False)
+        said = manifest.files[part.key] if manifest else None
+        with s3.open(part.uri_within(uri), part.etag) as stream:
+            while block := stream.read(1 << 20):
+                md5.update(block if said and said.md5 else b"")
+                if are_kept:
+                    with lock:
+                        position = kept.seek(position) + kept.write(block)
+            if said:
+                said.check_bytes(part.size, md5.digest())
+            return unhashed.sub("", part.key.removeprefix(folder_of(uri))).encode() + stream.sha256()
+
+    def open_part(index: int) -> AbstractContextManager[IO[bytes]]:
+        part = parts[index]
+        if are_kept:
+            return window(kept, starts[index], part.size)
+        return cast(IO[bytes], s3.open(part.uri_within(uri), part.etag))
+
+    with ExitStack() as unless_whole:
+        kept = unless_whole.enter_context(Scratch())
+        with ThreadPoolExecutor(_PARTS_AT_ONCE, "part") as pool:
+            sha256 = hashlib.sha256(b"".join(pool.map(take, range(len(parts))))).digest()
+        unless_whole.pop_all()
+    return Download(uri, open_part, lambda: sha256, kept.close, parts, manifest)
 
 
 def discard(group: Mapping[V, Future[Download]]) -> None:
@@ -176,4 +191,4 @@ def discard(group: Mapping[V, Future[Download]]) -> None:
 
 def _close(future: Future[Download]) -> None:
     if not future.exception():
-        future.result().file.close()
+        future.result().close()

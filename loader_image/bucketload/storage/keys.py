@@ -4,8 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
-from wcmatch import glob
-
 from bucketload.config import Source
 
 _COMPRESSION, _ENCRYPTION = "gz|gzip|zst|zstd|bz2|xz", "pgp|gpg|asc"
@@ -19,7 +17,6 @@ _NOT_DATA = re.compile(
     re.IGNORECASE,
 )
 _TABLE_LOG = re.compile(r"(^|/)(_delta_log/|metadata/[^/]*\.metadata\.json\Z|\.hoodie/)")
-_GLOB = glob.GLOBSTAR | glob.BRACE | glob.MATCHBASE | glob.DOTGLOB | glob.FORCEUNIX
 
 
 def is_data(relative_key: str) -> bool:
@@ -59,15 +56,19 @@ def extension(key: str) -> str:
 
 def matcher(globs: Sequence[str]) -> Callable[[str], bool]:
     """Make a test of whether a name matches one of the globs. One without a slash matches at any depth."""
-    return glob.compile(globs, flags=_GLOB).match
+    from wcmatch import glob  # A pod seldom needs it.
+
+    return glob.compile(
+        globs, flags=glob.GLOBSTAR | glob.BRACE | glob.MATCHBASE | glob.DOTGLOB | glob.FORCEUNIX
+    ).match
 
 
 class Selection:
     """The keys that belong to a source."""
 
     def __init__(self, source: Source) -> None:
-        self._include = glob.compile(source.include, flags=_GLOB)
-        self._exclude = glob.compile(source.exclude, flags=_GLOB)
+        self._is_included = matcher(source.include)
+        self._is_excluded = matcher(source.exclude)
         self._is_named_as_manifest = matcher(source.manifest.name if source.manifest else [])
         self._marker = source.marker if source.by_folder else None
 
@@ -82,11 +83,11 @@ class Selection:
         """Whether a key is a manifest that the source loads. Its own name may start with an underscore."""
         folder = relative_key.rpartition("/")[0]
         is_visible = not folder or is_data(f"{folder}/manifest")
-        is_chosen = self._include.match(relative_key) and not self.excludes(relative_key)
+        is_chosen = self._is_included(relative_key) and not self.excludes(relative_key)
         return is_visible and is_chosen and self._is_named_as_manifest(relative_key)
 
     def excludes(self, relative_key: str) -> bool:
-        return self._exclude.match(relative_key)
+        return self._is_excluded(relative_key)
 
     def __contains__(self, relative_key: str) -> bool:
-        return is_data(relative_key) and self._include.match(relative_key) and not self.excludes(relative_key)
+        return is_data(relative_key) and self._is_included(relative_key) and not self.excludes(relative_key)

@@ -3,13 +3,12 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
-import boto3
 import botocore.exceptions as aws
 import botocore.session
 import urllib3.exceptions
@@ -22,8 +21,11 @@ from bucketload.config.source import DIRECTORY_BUCKET_SUFFIX
 from bucketload.errors import BadFile, BucketloadError, ConfigError, Denied, FileGone, TransientError
 from bucketload.errors.causes import Kind
 from bucketload.errors.retrying import retry
+from bucketload.storage import service_descriptions
+from bucketload.storage.object_stream import Body, ObjectStream
 
 if TYPE_CHECKING:
+    import boto3
     from mypy_boto3_s3 import S3Client
 
 PARALLEL_DOWNLOADS = 16
@@ -83,13 +85,19 @@ def split_uri(uri: str) -> tuple[str, str]:
 class S3:
     """An S3 client that retries what may pass, and raises bucketload's own errors."""
 
-    def __init__(self, session: boto3.Session | None = None, endpoint_url: str | None = None) -> None:
+    def __init__(self, session: "boto3.Session | None" = None, endpoint_url: str | None = None) -> None:
+        """Without a session it does without boto3, which takes a while to import and adds nothing that is used here."""
+        self._given_session, self._endpoint_url = session, endpoint_url
+
         def connect() -> "S3Client":
             try:
-                self._session, self._endpoint_url = session or boto3.Session(), endpoint_url
-                parsers = self._session._session.get_component("response_parser_factory")
-                parsers.set_parser_defaults(timestamp_parser=_parse_time)
-                return self._session.client("s3", endpoint_url=endpoint_url, config=CLIENT_CONFIG)
+                core = session._session if session else botocore.session.get_session()
+                core.register_component("data_loader", service_descriptions.loader())
+                core.get_component("response_parser_factory").set_parser_defaults(
+                    timestamp_parser=_parse_time
+                )
+                create: Any = session.client if session else core.create_client
+                return cast("S3Client", create("s3", endpoint_url=endpoint_url, config=CLIENT_CONFIG))
             except aws.CredentialRetrievalError as error:
                 # On a new node, Pod Identity's agent may not be up yet.
                 raise TransientError(f"cannot fetch AWS credentials just now: {error}") from error
@@ -102,7 +110,14 @@ class S3:
         """Return a client that has assumed the source's role, if it has one."""
         if not source.role_arn:
             return self
-        session = assume_role(self._session, source.role_arn, f"bucketload-{source.name}", source.external_id)
+        import boto3
+
+        session = assume_role(
+            self._given_session or boto3.Session(),
+            source.role_arn,
+            f"bucketload-{source.name}",
+            source.external_id,
+        )
         return S3(session, self._endpoint_url)
 
     def pages(self, folder: str) -> Iterator[list[S3Object]]:
@@ -137,34 +152,51 @@ class S3:
         version_id: str | None = None,
     ) -> bytes:
         """Copy exactly that version, or its `first` bytes, and return their SHA-256."""
-        bucket, key = split_uri(uri)
-        conditions = {"IfMatch": f'"{etag}"'} if etag else {}
-        if version_id:
-            conditions["VersionId"] = version_id
-        if first:
-            conditions["Range"] = f"bytes=0-{first - 1}"
 
         def attempt() -> bytes:
             into.seek(0)
             into.truncate()
             digest = hashlib.sha256()
-            with _translate_errors(uri, reading=True):
-                body = self._client.get_object(Bucket=bucket, Key=key, **conditions)["Body"]  # type: ignore[arg-type]
-                try:
-                    for block in body.iter_chunks(1 << 20):
-                        digest.update(block)
-                        into.write(block)
-                finally:
-                    body.close()
+            body = self._get(uri, etag, version_id, f"0-{first - 1}" if first else None)["Body"]
+            with _translate_errors(uri, reading=True), closing(body):
+                for block in body.iter_chunks(1 << 20):
+                    digest.update(block)
+                    into.write(block)
             return digest.digest()
 
         return retry(attempt)
 
+    def open(self, uri: str, etag: str | None, version_id: str | None = None) -> ObjectStream:
+        """Start to read exactly that version, or without an ETag, the one that is there now."""
+
+        def request_from(start: int) -> Body:
+            nonlocal etag
+            answer = self._get(uri, etag, version_id, f"{start}-" if start else None)
+            etag = etag or answer["ETag"].strip('"')
+            if start and not answer.get("ContentRange", "").startswith(f"bytes {start}-"):
+                raise ConfigError(f"S3 did not give the part of {uri} that was asked for")
+            return Body(answer["Body"], answer["ContentLength"])
+
+        return ObjectStream(request_from, partial(_translate_errors, uri, reading=True))
+
+    def _get(self, uri: str, etag: str | None, version_id: str | None, byte_range: str | None) -> Any:
+        bucket, key = split_uri(uri)
+        given = {
+            "IfMatch": etag and f'"{etag}"',
+            "VersionId": version_id,
+            "Range": byte_range and f"bytes={byte_range}",
+        }
+        conditions: dict[str, Any] = {name: value for name, value in given.items() if value}
+        with _translate_errors(uri, reading=True):
+            return self._client.get_object(Bucket=bucket, Key=key, **conditions)
+
 
 def assume_role(
-    own: boto3.Session, role_arn: str, name: str, external_id: str | None = None
-) -> boto3.Session:
+    own: "boto3.Session", role_arn: str, name: str, external_id: str | None = None
+) -> "boto3.Session":
     """Return a session whose credentials are the role's, and renew themselves."""
+    import boto3
+
     with _translate_errors(role_arn, reading=False):
         if not (own_credentials := own.get_credentials()):
             raise aws.NoCredentialsError

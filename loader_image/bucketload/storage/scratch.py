@@ -2,6 +2,7 @@
 
 import errno
 import io
+import math
 import shutil
 from tempfile import SpooledTemporaryFile, gettempdir
 from typing import IO, Any
@@ -13,37 +14,43 @@ from bucketload.errors.causes import Kind
 IN_MEMORY_BYTES = 1 << 20
 
 
-def check_room(size: int) -> int:
-    """Refuse a file that would take more than its share of the scratch disk. A pod that overfills it is evicted.
+class NoRoom(BadFile):
+    """Something that has to wait on the scratch disk is larger than its share."""
+
+
+def share() -> int:
+    """Return how many bytes one temporary file may have. A pod that overfills its scratch disk is evicted.
 
     Each thread needs two shares, for a file and for that file's rows, and the next download needs one.
-    Gives the size up to which there is no need to ask again.
     """
-    if size <= IN_MEMORY_BYTES:
-        return IN_MEMORY_BYTES
     settings = LoaderSettings.read()
     disk = int(settings.scratch_mb * 1_000_000) or shutil.disk_usage(gettempdir()).total
-    shares = 2 * max(settings.threads, 2) + 1
-    if size > (limit := disk // shares):
-        raise BadFile(
-            Kind.LIMIT,
-            f"it takes more than {limit // 1_000_000:,} MB, packed or as rows, and the limit is 1/{shares} of the "
-            "scratch disk",
-            remedy="Split it, or raise `pod.scratch_size` and retry it",
-        )
-    return limit
+    return max(disk // (2 * max(settings.threads, 2) + 1), IN_MEMORY_BYTES)
+
+
+def has_room_for(size: int) -> bool:
+    return size <= IN_MEMORY_BYTES or size <= share()
+
+
+def within_share(size: int) -> int:
+    """For what a destination gathers on the scratch disk before it sends it: that size, or less on a small disk."""
+    return min(size, share() // 4)
 
 
 class Scratch(SpooledTemporaryFile[bytes]):
-    """A temporary file that keeps to its share of the disk."""
+    """A temporary file. It raises NoRoom past its share of the disk, unless its writer `keeps_own_limit`."""
 
-    def __init__(self) -> None:
+    def __init__(self, keeps_own_limit: bool = False) -> None:
         super().__init__(IN_MEMORY_BYTES)
-        self._room = IN_MEMORY_BYTES
+        self._room = math.inf if keeps_own_limit else IN_MEMORY_BYTES
 
     def write(self, data: Any) -> int:
-        if (size := self.tell() + len(data)) > self._room:
-            self._room = check_room(size)
+        if (size := self.tell() + len(data)) > self._room and size > (room := self._ask_for_room()):
+            raise NoRoom(
+                Kind.LIMIT,
+                f"it needs more than {room // 1_000_000:,} MB of the scratch disk at once, the limit for one file",
+                remedy="Split it, or raise `pod.scratch_size` and retry it",
+            )
         try:
             if len(data) > IN_MEMORY_BYTES:
                 self.rollover()
@@ -53,33 +60,9 @@ class Scratch(SpooledTemporaryFile[bytes]):
                 raise
             raise TransientError("the scratch disk is full: give $TMPDIR more room") from error
 
-
-class Spool:
-    """Bytes that are written once, and wait on the scratch disk to be sent."""
-
-    def __init__(self) -> None:
-        self._file: IO[bytes] = Scratch()
-
-    def write(self, data: bytes | memoryview) -> None:
-        self._file.write(data)
-
-    def opened(self) -> IO[bytes]:
-        """Return the file, positioned at its start. The caller must not close it."""
-        self._file.seek(0)
-        return self._file
-
-    def move_to(self, shared: Scratch) -> None:
-        """Move the bytes to the end of a shared file, and close the spool's own.
-
-        Any number of spools can then wait for one commit.
-        """
-        start = shared.seek(0, io.SEEK_END)
-        shutil.copyfileobj(self.opened(), shared)
-        self._file.close()
-        self._file = window(shared, start, shared.tell() - start)
-
-    def close(self) -> None:
-        self._file.close()
+    def _ask_for_room(self) -> int:
+        self._room = room = share()
+        return room
 
 
 def window(file: IO[bytes], start: int, size: int) -> IO[bytes]:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-import numpy as np
 import pyarrow.compute as pc
 
 from bucketload.errors import BadFile, errors_within
@@ -135,8 +134,8 @@ class ColumnReadings:
             self.by_name[name] = replace(reading, spelling=Spelling(declared, seen_with=chunk.separator))
         if declared or (known.decimal and (self._is_surveyed or chunk.separator in known.seen_with)):
             return True
-        data = bytes_and_offsets(cells.values)[0]
-        if not np.any((data == ord(".")) | (data == ord(","))):
+        data = bytes_and_offsets(cells.values)[0].tobytes()
+        if b"." not in data and b"," not in data:
             return True
         if not (
             to_mask(pc.match_substring_regex(cells.values, "[.,]")) & to_mask(converted.values.is_valid())

@@ -1,10 +1,15 @@
 """What validation finds out about a file that can be loaded."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from bucketload.schema.reading import Reading, Spelling
 from bucketload.schema.table import Table, type_in
 from bucketload.schema.types import BIGINT, NUMERIC, ColumnType
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Validated:
     notes: tuple[str, ...]
     is_grid: bool
     """Whether its columns come from a header or from their positions, as in a CSV file or a sheet."""
+    rows_again: Callable[[], Iterator["pa.RecordBatch"]]
+    """Reads the file once more, and yields the rows that were written."""
 
     @property
     def columns(self) -> dict[str, ColumnType]:

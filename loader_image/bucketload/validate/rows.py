@@ -6,12 +6,14 @@ unusual spellings is surveyed first. So no file is read more than four times.
 
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
+from functools import partial
 from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from bucketload.config import Source
+from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.errors.wording import listed
 from bucketload.formats.chunk import Chunk, Fault
@@ -65,9 +67,9 @@ def validate(
     readings = ColumnReadings(rules)
 
     def read() -> Validated | _ReadAgain:
-        result = _Pass(rules, matcher, readings, output, to_the_end).read(chunks())
+        result = _Pass(rules, matcher, readings, output, to_the_end).read(chunks)
         if result is _ReadAgain.COLUMNS_CHANGED:
-            return _Pass(rules, matcher, readings, output, to_the_end).read(chunks())
+            return _Pass(rules, matcher, readings, output, to_the_end).read(chunks)
         return result
 
     if (result := read()) is _ReadAgain.NEEDS_SURVEY:
@@ -102,13 +104,35 @@ class _Pass:
         self._notes: dict[str, None] = {}
         output.begin({})
 
-    def read(self, chunks: Iterator[Chunk]) -> Validated | _ReadAgain:
-        for chunk in chunks:
+    def read(self, chunks: Callable[[], Iterator[Chunk]]) -> Validated | _ReadAgain:
+        for chunk in chunks():
             self._notes.update(dict.fromkeys(chunk.notes))
             if not self._process_chunk(chunk):
                 return _ReadAgain.NEEDS_SURVEY
         self._check_rejects(self._rows)
-        return _ReadAgain.COLUMNS_CHANGED if self._is_outdated else self._result()
+        return (
+            _ReadAgain.COLUMNS_CHANGED if self._is_outdated else self._result(partial(self._repeat, chunks))
+        )
+
+    def _repeat(self, chunks: Callable[[], Iterator[Chunk]]) -> Iterator[pa.RecordBatch]:
+        """Yield the good rows once more, now that every column's reading is settled."""
+        rows = rejected = 0
+        for chunk in chunks():
+            converted = self._convert(chunk, self._matcher.columns(chunk))
+            if not converted or any(
+                self._readings.by_name[name].type != it for name, it in self._columns.items()
+            ):
+                break
+            values, faults = converted
+            if len(faults) < chunk.size:
+                yield self._good_rows(rows, chunk.size, values, faults)
+            rows, rejected = rows + chunk.size, rejected + len(faults)
+        if (rows, rejected) != (self._rows, self._rejected):
+            raise BadFile(
+                Kind.CRASH,
+                "reading it a second time did not give the same rows",
+                remedy="Split it, or raise `pod.scratch_size`",
+            )
 
     def _process_chunk(self, chunk: Chunk) -> bool:
         """Write the chunk's rows and rejects. Returns False if the file must be surveyed first."""
@@ -132,11 +156,13 @@ class _Pass:
             if not self._to_the_end:
                 self._check_rejects(None)
         if not self._is_outdated and len(faults) < chunk.size:
-            self._output.write(self._good_rows(chunk.size, values, faults))
+            self._output.write(self._good_rows(self._rows, chunk.size, values, faults))
         self._rows += chunk.size
         return True
 
-    def _good_rows(self, size: int, values: dict[str, pa.Array], faults: dict[int, Fault]) -> pa.RecordBatch:
+    def _good_rows(
+        self, rows_before: int, size: int, values: dict[str, pa.Array], faults: dict[int, Fault]
+    ) -> pa.RecordBatch:
         is_good = np.ones(size, bool)
         is_good[list(faults)] = False
         absent = {type for name, type in self._columns.items() if name not in values}
@@ -145,7 +171,7 @@ class _Pass:
             (values[name].filter(is_good) if faults else values[name]) if name in values else nulls[type]
             for name, type in self._columns.items()
         ]
-        row_numbers = pa.array(np.flatnonzero(is_good) + self._rows + 1)
+        row_numbers = pa.array(np.flatnonzero(is_good) + (rows_before + 1))
         return pa.record_batch([row_numbers, *columns], names=[ROW_NUMBER, *self._columns])
 
     def _columns_to_write(self, chunk: Chunk) -> dict[str, ColumnType]:
@@ -252,7 +278,7 @@ class _Pass:
         if self._first_bad and rejects.is_too_many(self._rejected, rows, self._source):
             raise rejects.too_many_error(*self._first_bad, self._rejected, self._source)
 
-    def _result(self) -> Validated:
+    def _result(self, repeat: Callable[[], Iterator[pa.RecordBatch]]) -> Validated:
         rows, matcher = self._rows - self._rejected, self._matcher
         readings = {name: self._readings.by_name[name] for name in self._columns}
         if rows:
@@ -291,6 +317,7 @@ class _Pass:
             self._rejected,
             tuple(notes),
             matcher.is_grid,
+            repeat,
         )
 
     def _changes(self) -> Table:

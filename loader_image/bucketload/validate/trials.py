@@ -42,7 +42,20 @@ def with_tried_advice(error: BadFile, read: Read, rules: Rules) -> BadFile:
     return BadFile.of(*map(tried, error.causes))
 
 
-class _Outcome:
+class Discard:
+    """An Output for `validate` that keeps nothing."""
+
+    def begin(self, columns: dict[str, ColumnType]) -> None:
+        pass
+
+    def write(self, rows: pa.RecordBatch) -> None:
+        pass
+
+    def reject(self, reject: Reject) -> None:
+        pass
+
+
+class _Outcome(Discard):
     """An Output for `validate` that keeps only what went wrong."""
 
     def __init__(self) -> None:
@@ -51,9 +64,6 @@ class _Outcome:
 
     def begin(self, columns: dict[str, ColumnType]) -> None:
         self._rejected.clear()
-
-    def write(self, rows: pa.RecordBatch) -> None:
-        pass
 
     def reject(self, reject: Reject) -> None:
         self._rejected.add((reject.line, reject.column))

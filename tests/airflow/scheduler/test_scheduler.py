@@ -43,7 +43,8 @@ def test_new_files_load_and_then_nothing_new_is_green_and_silent(airflow, drop, 
 
     assert second.wait() == "success"
     assert second.batches() == []
-    assert state(second, "summarise") == "success"
+    assert [state(second, it) for it in ("summarise", "announce")] == ["skipped", "skipped"]
+    assert "nothing new" in log(airflow, second, "plan")
     assert asset_events(airflow, second) == []
 
 

@@ -4,8 +4,6 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Literal, get_args
 
-import yaml
-
 from bucketload.errors.causes import SourceKeys
 from bucketload.schema.names import column_name
 
@@ -31,6 +29,8 @@ _KEYS_FOR = {"mode": ("order_by", "delete_when", "snapshot"), "delivery": ("mani
 @cache
 def read(name: str) -> SourceKeys:
     """Return the contents of a file in this folder. The caller must not change them."""
+    import yaml
+
     contents: SourceKeys = yaml.safe_load((files(__name__) / f"{name}.yaml").read_bytes())
     return contents
 

@@ -7,10 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bucketload.compiled import loops
 from bucketload.destinations.columnar import MAX_DIGITS, USUAL_SCALE
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion
-from bucketload.schema.arrays import INTERVAL_PARTS, bytes_and_offsets, null_unless, numpy_view, to_mask
+from bucketload.schema.arrays import INTERVAL_PARTS, null_unless, numpy_view, to_mask
 from bucketload.schema.arrow_types import arrow_type
 from bucketload.schema.names import column_name
 from bucketload.schema.numbers import digits_needed, is_short_and_plain
@@ -29,14 +30,9 @@ class Digits(NamedTuple):
 
     @classmethod
     def of(cls, numbers: pa.Array) -> Self:
-        if is_short_and_plain(numbers, USUAL_SCALE + 2):  # Quicker, and they cannot need another scale.
-            numbers = pc.ascii_ltrim(numbers, "+-0")
-            lengths = np.diff(bytes_and_offsets(numbers)[1])
-            points = numpy_view(pc.find_substring(numbers, ".").fill_null(0), np.int32)
-            whole = np.where(points < 0, lengths, points)
-            decimals = (lengths - whole - 1) * to_mask(numbers.is_valid())
-        else:
-            whole, decimals = digits_needed(numbers)
+        if counts := loops.count_digits(numbers):
+            return cls(*counts)
+        whole, decimals = digits_needed(numbers)
         return cls(int(whole.max(initial=0)), int(decimals.max(initial=0)))
 
     def with_those_of(self, other: "Digits") -> "Digits":

@@ -1,7 +1,9 @@
 """Which row wins each key in a merge. Only the compared columns are read, for some of the keys at a time."""
 
+import io
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -18,9 +20,11 @@ from bucketload.destinations.iceberg.values import as_numbers_or_bytes, one_per_
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 from bucketload.schema.arrays import Mask, Numbers
+from bucketload.storage.spools import RepeatableSpool
 
 ROWS_AT_ONCE = 400_000
 _INCOMING, _NO_FILE = -1, -1
+_PACKING = pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
 
 Place = StoredFile | SideFile
 
@@ -52,13 +56,17 @@ class Contest:
         self._draft, self._deleted, self._change, self._in_order = draft, deleted, change, in_order
         self._columns, self._key_count = compared_columns(draft, change.rule), len(change.rule.keys)
         self._places: list[Place] = []
+        self._compared = RepeatableSpool(self._packed_compared_columns)
 
     def decide(self) -> Result | Outranked:
-        count = sum(map(len, self._incoming()))
-        result, is_decided = Result(np.zeros(count, bool)), np.zeros(count, bool)
-        while not is_decided.all():
-            if outranked := self._decide_some(result, is_decided):
-                return outranked
+        with closing(self._compared):
+            for piece in self._packed_compared_columns():
+                self._compared.write(piece)
+            count = sum(map(len, self._incoming()))
+            result, is_decided = Result(np.zeros(count, bool)), np.zeros(count, bool)
+            while not is_decided.all():
+                if outranked := self._decide_some(result, is_decided):
+                    return outranked
         return result
 
     def _decide_some(self, result: Result, is_decided: Mask) -> Outranked | None:
@@ -101,7 +109,17 @@ class Contest:
         return None
 
     def _incoming(self) -> Iterator[pa.RecordBatch]:
-        return staged_rows(self._change.files, self._columns)
+        yield from pa.ipc.open_stream(self._compared.opened())
+
+    def _packed_compared_columns(self) -> Iterator[bytes]:
+        """They are read many times, and may fit on the scratch disk where whole rows do not."""
+        buffer, schema = io.BytesIO(), pa.schema([it.arrow for it in self._columns])
+        with pa.ipc.new_stream(buffer, schema, options=_PACKING) as writer:
+            for rows in staged_rows(self._change.files, self._columns):
+                writer.write_batch(rows)
+                yield buffer.getvalue()
+                buffer.truncate(buffer.seek(0))
+        yield buffer.getvalue()
 
     def _stored_contenders(self, sample: pa.RecordBatch, keys: pa.Array) -> pa.Table:
         wanted = list(zip(self._columns[: self._key_count], sample.columns, strict=False))

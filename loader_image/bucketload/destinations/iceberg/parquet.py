@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bucketload.destinations.iceberg.s3_files import S3Files
-from bucketload.storage.scratch import Scratch
+from bucketload.storage.scratch import Scratch, within_share
 
 # Larger files would be quicker to query, and slower to correct or merge into, since those rewrite whole files.
 FILE_BYTES = 64 << 20
@@ -21,7 +21,8 @@ class Uploaded(NamedTuple):
 
 class NewParquetFile:
     def __init__(self, schema: pa.Schema) -> None:
-        self._file, self._schema = Scratch(), schema
+        self._file, self._schema = Scratch(keeps_own_limit=True), schema
+        self._full_bytes, self._row_group_bytes = within_share(FILE_BYTES), within_share(_ROW_GROUP_BYTES)
         self._metadata: list[pq.FileMetaData] = []
         self._writer = pq.ParquetWriter(
             self._file,
@@ -37,12 +38,12 @@ class NewParquetFile:
 
     @property
     def is_full(self) -> bool:
-        return self._file.tell() >= FILE_BYTES
+        return self._file.tell() >= self._full_bytes
 
     def write(self, rows: pa.RecordBatch) -> None:
         self._waiting.append(rows)
         self._waiting_bytes += rows.nbytes
-        if self._waiting_bytes >= _ROW_GROUP_BYTES:
+        if self._waiting_bytes >= self._row_group_bytes:
             self._write_row_group()
 
     def upload(self, s3: S3Files, location: str) -> Uploaded:

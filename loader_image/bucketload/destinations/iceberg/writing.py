@@ -15,7 +15,7 @@ from bucketload.destinations.iceberg.partitions import by_partition
 from bucketload.destinations.iceberg.statistics import statistics_of
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
-from bucketload.storage.scratch import Scratch
+from bucketload.storage.scratch import Scratch, within_share
 
 MOST_PARTITIONS = 10_000
 _SORTED_BYTES = 16 << 20  # at a time, in memory
@@ -38,7 +38,7 @@ class Writer:
         # The rows of a partitioned table wait on the scratch disk, so that only one file is open at a time.
         self._unsorted: list[pa.RecordBatch] = []
         self._unsorted_bytes = 0
-        self._spill = Scratch()
+        self._spill, self._most_spilled = Scratch(keeps_own_limit=True), within_share(_SPILLED_BYTES)
         self._partitions: dict[Any, Record] = {}
         self._places: dict[Any, list[tuple[int, int]]] = defaultdict(list)
 
@@ -63,9 +63,9 @@ class Writer:
             return
         self._unsorted.append(rows)
         self._unsorted_bytes += rows.nbytes
-        if self._unsorted_bytes >= _SORTED_BYTES:
+        if self._unsorted_bytes >= min(_SORTED_BYTES, self._most_spilled):
             self._sort_and_spill()
-        if self._spill.tell() >= _SPILLED_BYTES:
+        if self._spill.tell() >= self._most_spilled:
             self.end_files()
 
     def end_files(self) -> None:

@@ -1,5 +1,7 @@
 """The members of `LocalDestination`, each handed to the module that has its SQL."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import assert_never
 
 from bucketload.config import Source
@@ -34,6 +36,7 @@ from bucketload.destinations.postgres import (
 from bucketload.destinations.postgres.refusals import as_bad_file
 from bucketload.errors import BadFile
 from bucketload.ledger.connection import Ledger, Transaction
+from bucketload.ledger.migrate import ensure_schema
 from bucketload.ledger.targets import Target
 
 
@@ -57,7 +60,18 @@ class Postgres:
     def stage(self, file: StagedFile) -> Sink:
         from bucketload.destinations.postgres.binary import CopySink  # Planning has no need of Arrow.
 
-        return CopySink(file)
+        return CopySink(file.columns.values(), file.spool.write)
+
+    def make_schema(self) -> None:
+        self._database.run(ensure_schema, self._target.name.partition(".")[0])
+
+    @contextmanager
+    def stage_in_table(self, file: StagedFile) -> Iterator[Sink]:
+        from bucketload.destinations.postgres.binary import CopySink
+
+        assert isinstance(self._database, Transaction)
+        with appending.copying_ahead(self._database, self._target, file) as send:
+            yield CopySink(file.columns.values(), send)
 
     def commit(self, change: Change) -> Outcome:
         return self._database.run(_all_or_nothing, self._target, change)

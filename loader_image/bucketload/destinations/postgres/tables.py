@@ -1,6 +1,7 @@
 """The tables that people query: reading their columns, and copying rows into them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import groupby
 from typing import Any
 
@@ -9,7 +10,7 @@ from psycopg import sql
 from bucketload.destinations.changes import Load, StagedFile
 from bucketload.destinations.interface import TableDescription
 from bucketload.ledger.connection import Transaction
-from bucketload.ledger.copying import copy_from
+from bucketload.ledger.copying import Send, copy_from, send_spools
 from bucketload.ledger.targets import Target
 from bucketload.schema.names import LINEAGE
 from bucketload.schema.table import TableColumn, type_in
@@ -91,9 +92,19 @@ def lock_and_check_types(transaction: Transaction, target: Target, change: Load)
 def copy(transaction: Transaction, table: sql.Identifier, files: Sequence[StagedFile]) -> None:
     """Files that follow each other with the same columns share one COPY."""
     for names, alike in groupby(files, lambda file: list(file.columns)):
-        columns = sql.SQL(", ").join(map(sql.Identifier, names))
-        statement = sql.SQL("copy {} ({}) from stdin (format binary)").format(table, columns)
-        copy_from(transaction, statement, (file.spool for file in alike), _COPY_HEADER, _COPY_TRAILER)
+        with copying(transaction, table, names) as send:
+            send_spools(send, (file.spool for file in alike))
+
+
+@contextmanager
+def copying(transaction: Transaction, table: sql.Identifier, names: Sequence[str]) -> Iterator[Send]:
+    columns = sql.SQL(", ").join(map(sql.Identifier, names))
+    with copy_from(
+        transaction, sql.SQL("copy {} ({}) from stdin (format binary)").format(table, columns)
+    ) as send:
+        send(_COPY_HEADER)
+        yield send
+        send(_COPY_TRAILER)
 
 
 def _stored_columns(transaction: Transaction, target: Target) -> list[Any]:

@@ -18,7 +18,7 @@ from bucketload.destinations.snowflake.sql import listed
 from bucketload.destinations.snowflake.types import EXACT_NUMBERS, Column, plain_type
 from bucketload.errors import BadFile
 from bucketload.schema.types import NUMERIC
-from bucketload.storage.scratch import Spool
+from bucketload.storage.spools import Spool
 
 _VALUES_AT_ONCE = 50_000
 

@@ -13,7 +13,7 @@ from bucketload.destinations.snowflake.tables import SCRATCH
 from bucketload.destinations.snowflake.version import Version
 from bucketload.errors.wording import plural
 from bucketload.schema.types import BIGINT
-from bucketload.storage.scratch import Spool
+from bucketload.storage.spools import Spool
 
 _LEFT_BEHIND_AFTER = timedelta(days=1)
 

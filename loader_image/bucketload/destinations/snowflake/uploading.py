@@ -19,6 +19,7 @@ from bucketload.destinations.snowflake.tables import Tables
 from bucketload.destinations.snowflake.types import MAX_SCALE, Column, snowflake_type
 from bucketload.errors import TransientError
 from bucketload.schema.render import as_text
+from bucketload.storage.scratch import within_share
 
 _STAGE = "BUCKETLOAD_UPLOADS"
 _ROW_GROUP_BYTES = 16 << 20  # in memory
@@ -98,23 +99,23 @@ def _from_parquet(column: Column) -> str:
 
 def _parts(batches: Iterator[pa.RecordBatch], folder: Path) -> Iterator[tuple[Path, int]]:
     """Parquet files, each with its number of rows."""
-    groups = _row_groups(batches)
+    groups, full_bytes = _row_groups(batches, within_share(_ROW_GROUP_BYTES)), within_share(_PART_BYTES)
     for number, first in enumerate(groups):
         path, count = folder / f"{number}.parquet", 0
         with pq.ParquetWriter(path, first.schema, compression="zstd", store_schema=False) as writer:
             for group in chain([first], groups):
                 writer.write_table(group)
                 count += len(group)
-                if path.stat().st_size >= _PART_BYTES:
+                if path.stat().st_size >= full_bytes:
                     break
         yield path, count
 
 
-def _row_groups(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.Table]:
+def _row_groups(batches: Iterator[pa.RecordBatch], full_bytes: int) -> Iterator[pa.Table]:
     waiting, size = [], 0
     for rows in batches:
         waiting.append(rows)
-        if (size := size + rows.nbytes) >= _ROW_GROUP_BYTES:
+        if (size := size + rows.nbytes) >= full_bytes:
             yield pa.Table.from_batches(waiting)
             waiting, size = [], 0
     if waiting:

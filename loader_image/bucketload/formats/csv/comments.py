@@ -39,9 +39,11 @@ class Comments:
             choices = suggest("csv", "if it is", names=names), suggest("csv", "if it is not", header=True)
             raise BadFile(Kind.HEADER, "the comment above its first row may be its header", *choices)
 
-    def may_be_in(self, block: bytes) -> bool:
-        mark = (self._mark or "").encode()
-        return bool(mark) and (block.startswith(mark) or b"\n" + mark in block or b"\r" + mark in block)
+    def may_be_in(self, block: memoryview) -> bool:
+        if not self._mark:
+            return False
+        mark, text = self._mark.encode(), bytes(block)
+        return text.startswith(mark) or b"\n" + mark in text or b"\r" + mark in text
 
     def skip(self, text: str, line: int) -> None:
         """For one further down."""

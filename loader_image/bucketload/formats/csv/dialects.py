@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from bucketload.config import Csv
 from bucketload.errors import BadFile
@@ -19,6 +20,8 @@ _FIELDS = re.compile(r"(?:#.*\n)*?#Fields: *(.*?)\s*\n(?:#.*\n)*(.*)")  # as web
 _OTHER_SEPARATOR = re.compile(r"[\x01-\x08\x1c-\x1f~^¦§¬:!*=]+")
 _PADDING = r"[~^*#@!$%&=:|;'\x01-\x08\x1c-\x1f]"
 
+_dialect = lru_cache(Dialect)  # Small files then share its compiled patterns.
+
 Candidate = tuple[Dialect, list[Record]]
 """A dialect, and the file's first records as that dialect splits them."""
 
@@ -30,7 +33,7 @@ def find_dialect(text: str, settings: Csv, extension: str, line: int, final: boo
         return read_head(it for it in records(text, dialect, line, final) if not it.is_comment)
 
     def read(delimiter: str) -> Candidate:
-        dialect = Dialect(
+        dialect = _dialect(
             delimiter,
             settings.quote_mark,
             settings.escape,

@@ -3,28 +3,22 @@
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, suggest
 from bucketload.formats.chunk import MAX_RECORD_BYTES, RECORD_LIMIT
 from bucketload.formats.text import not_utf8_error
 
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)")
-_LF, _CR = b"\n\r"
 
 
 def count_lines(data: bytes) -> int:
-    octets = np.frombuffer(data, np.uint8)
-    count = np.count_nonzero(octets == _LF)
-    if b"\r" in data:
-        count += np.count_nonzero((octets[:-1] == _CR) & (octets[1:] != _LF)) + data.endswith(b"\r")
-    return int(count)
+    return data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
 
 
 def end_of_lines(data: bytes, before: int) -> int:
     """Return where the last whole line ends. A final CR does not count, as its LF may be yet to come."""
-    return max(data.rfind(b"\n", 0, before), data.rfind(b"\r", 0, max(before - 1, 0))) + 1
+    last = data.rfind(b"\n", 0, before)
+    return max(last, data.rfind(b"\r", last + 1, max(before - 1, 0))) + 1
 
 
 def row_too_long_error(line: int) -> BadFile:
@@ -55,11 +49,11 @@ class Lines:
         while len(self.data) < size and not self.ended:
             self.read_more()
 
-    def whole_lines(self, limit: int | None = None) -> bytes:
+    def whole_lines(self, limit: int | None = None) -> memoryview:
         """Return the complete lines in the buffer, up to `limit` bytes, without consuming them."""
         if self.ended and (limit is None or len(self.data) <= limit):
-            return self.data
-        return self.data[: end_of_lines(self.data, min(limit or len(self.data), len(self.data)))]
+            return memoryview(self.data)
+        return memoryview(self.data)[: end_of_lines(self.data, min(limit or len(self.data), len(self.data)))]
 
     def consume(self, size: int, lines: int | None = None) -> None:
         """Drop `size` bytes from the buffer. Pass `lines` if their line count is known, to save counting again."""
@@ -70,7 +64,7 @@ class Lines:
         """Consume that many lines, and return the last of them."""
         last = b""
         while count and (self.data or not self.ended):
-            whole, end = self.whole_lines(), 0
+            whole, end = bytes(self.whole_lines()), 0
             while count and end < len(whole):
                 line = _LINE.match(whole, end)
                 last = line[0] if line else whole[end:]
@@ -80,11 +74,13 @@ class Lines:
                 self.read_more()
         return last
 
-    def decode(self, data: bytes) -> str:
+    def decode(self, data: bytes | memoryview) -> str:
         try:
-            return data.decode()
+            return str(data, "utf-8")
         except UnicodeDecodeError as error:
-            raise not_utf8_error(error, self.number + count_lines(data[: error.start]), "csv") from error
+            raise not_utf8_error(
+                error, self.number + count_lines(bytes(data[: error.start])), "csv"
+            ) from error
 
     def _without_last_lines(self, blocks: Iterator[bytes], count: int) -> Iterator[bytes]:
         for block in blocks:

@@ -41,7 +41,7 @@ class Dialect:
         escaped = f"{re.escape(self.escaping)}(?:\r\n|.)|" if self.escaping else ""
         return re.compile(f"(?:{escaped}(?!{re.escape(self.delimiter)})[^\r\n])*+", re.DOTALL)
 
-    @property
+    @cached_property
     def escaping(self) -> str:
         """The escape character, or "" if quotes are only ever doubled."""
         return self.escape if self.escape and self.escape != self.quote else ""
@@ -62,13 +62,13 @@ def count_lines(text: str) -> int:
 
 def records(text: str, dialect: Dialect, line: int, final: bool = True) -> Iterator[Record]:
     """Parse whole lines into records. Unless the text is `final`, a last record that may continue is left out."""
-    start = 0
+    start, marks = 0, list(filter(None, (dialect.quote, dialect.escaping)))
     while start < len(text):
         first = _LINE.match(text, start)
         assert first
         if dialect.comment and first[1].startswith(dialect.comment):
             record = Record([], line, first[1], first.end(), is_comment=True)
-        elif any(mark and mark in first[1] for mark in (dialect.quote, dialect.escaping)):
+        elif any(map(first[1].__contains__, marks)):
             if (parsed := _parse_quoted_record(text, start, dialect, line, final)) is None:
                 return
             record, line = parsed, line + count_lines(parsed.raw)
@@ -85,6 +85,9 @@ def _parse_quoted_record(text: str, start: int, dialect: Dialect, line: int, fin
     cells: list[str | None] = []
     fault = None
     position = start
+    if not dialect.escaping:  # The cells before the first quote are split in one go.
+        *plain, rest = dialect.separator.split(text[start : text.index(dialect.quote, start)], _MOST_CELLS)
+        cells, position = [cell or None for cell in plain], text.index(dialect.quote, start) - len(rest)
     while True:
         quoted = None
         opens = bool(dialect.quote) and text.startswith(dialect.quote, position)

@@ -12,7 +12,7 @@ from bucketload.formats.chunk import Chunk, Fault
 from bucketload.formats.grids.footer import MOST_FOOTER_ROWS
 from bucketload.formats.grids.header import Header, has_header
 from bucketload.formats.grids.record import Record
-from bucketload.schema.arrays import null_unless, to_mask
+from bucketload.schema.arrays import bytes_and_offsets, null_unless, to_mask
 from bucketload.schema.cells import Cells
 from bucketload.schema.convert import trim_and_null
 from bucketload.schema.reading import NULL_WORDS
@@ -70,10 +70,12 @@ def _mark_repeated_headers(chunk: Chunk) -> Chunk:
 
     Files that were joined end to end have such rows, which as data would turn every column into text.
     """
+    if chunk.headers[0].encode() not in bytes_and_offsets(chunk.columns[0].values)[0].tobytes():
+        return chunk
     repeats = pa.scalar(True)
     for header, cells in zip(chunk.headers, chunk.columns, strict=True):
         # Such a header still has its own file's byte order mark, and then its first quotes are text.
-        spellings = pa.array([header, f"\ufeff{header}", f'\ufeff"{header}"'])
+        spellings = pa.array([header, f"\ufeff{header}", f'\ufeff"{header}"'], pa.string())
         repeats = pc.and_(repeats, pc.is_in(cells.values, spellings))
         if not repeats.true_count:
             return chunk

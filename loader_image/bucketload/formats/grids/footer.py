@@ -89,6 +89,7 @@ class _FooterFinder:
 
     def __init__(self, chunk: Chunk, whole_file: bool, settings: Grid) -> None:
         self._chunk, self._whole_file, self._settings = chunk, whole_file, settings
+        self._rows: dict[int, Row] = {}
 
     def without_footer(self) -> Chunk:
         """Return the chunk, without its last row if that is surely totals. Raises BadFile on a doubtful footer."""
@@ -112,6 +113,8 @@ class _FooterFinder:
 
     def _end_of_full_rows(self) -> int:
         """Return the index from which every row is malformed, or at most half as full as the fullest."""
+        if self._chunk.columns and all(cells.values[-1].is_valid for cells in self._chunk.columns):
+            return self._chunk.size
         counts = np.zeros(self._chunk.size, np.int32)
         for cells in self._chunk.columns:
             counts += to_mask(cells.values.is_valid())
@@ -132,6 +135,8 @@ class _FooterFinder:
                 return row
         if data_end > 1 and self._is_closing_row(data_end - 1):
             return data_end - 1 - self._is_closing_row(data_end - 2)
+        if data_end == chunk.size:
+            return None
         data = [self._cells(row) for row in range(max(data_end - _SAMPLE_ROWS, 0), data_end)]
         for row in range(data_end, chunk.size):
             cells = self._cells(row)
@@ -215,9 +220,11 @@ class _FooterFinder:
 
     def _cells(self, row: int) -> Row:
         """Only the start of each. A label is short, and to search a cell of many megabytes takes seconds."""
-        fault = self._chunk.faults.get(row)
-        cells = fault.cells if fault else [it.values[row].as_py() for it in self._chunk.columns]
-        return [cell and cell[:_MOST_CHARACTERS] for cell in cells]
+        if row not in self._rows:
+            fault = self._chunk.faults.get(row)
+            cells = fault.cells if fault else [it.values[row].as_py() for it in self._chunk.columns]
+            self._rows[row] = [cell and cell[:_MOST_CHARACTERS] for cell in cells]
+        return self._rows[row]
 
     def _suggest_skipping_from(self, row: int) -> Suggestion:
         count = (self._settings.skip_footer or 0) + self._chunk.size - row

@@ -21,7 +21,10 @@ class Record(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        return not self.fault and not any(cell and not cell.isspace() for cell in self.cells)
+        for cell in self.cells:  # It is asked often, and this is several times quicker than `any`.
+            if cell and not cell.isspace():
+                return False
+        return not self.fault
 
     @property
     def quote_suggestions(self) -> tuple[Suggestion, ...]:

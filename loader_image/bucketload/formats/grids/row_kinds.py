@@ -14,9 +14,10 @@ _VALUE_KINDS = {
     "date": re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}([ T].*)?"),
     "number": NUMBER,
     "time": re.compile(r"\d\d?:\d\d(:\d\d)?"),
-    "boolean": re.compile(r"(?i)true|false"),
+    "boolean": re.compile(r"(?i:true|false)"),
     "address": re.compile(r"[^@\s]+@[^@\s]+\.\w+|https?://\S+|[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-\w{12}"),
 }
+_ANY_VALUE = re.compile("|".join(f"(?P<{kind}>{it.pattern})" for kind, it in _VALUE_KINDS.items()))
 _NO_VALUE = re.compile(r"(?i)|none|nan|unknown|missing|tbd|n\.a\.|[-?.]+")
 _TOTAL = r"((grand|sub|overall|report)[ -]?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt\w*|合計|合计|итого)"
 TOTALS_LABEL = re.compile(rf"(?i)\W*{_TOTAL}(\W*| ?[:(].*| (rows|records|lines|amount|general|général)\W*)")
@@ -38,8 +39,8 @@ _PHRASE = re.compile(r"[^\W\d]:? ")
 
 def value_kind(cell: str | None) -> str | None:
     """Return the kind of value that a cell looks like, such as "date". None for a word or an empty cell."""
-    text = (cell or "").strip()
-    return next((name for name, pattern in _VALUE_KINDS.items() if pattern.fullmatch(text)), None)
+    match = _ANY_VALUE.fullmatch((cell or "").strip())
+    return match.lastgroup if match else None
 
 
 def filled_cells(row: Row) -> dict[int, str]:
@@ -49,7 +50,10 @@ def filled_cells(row: Row) -> dict[int, str]:
 
 def used_width(row: Row) -> int:
     """Return a row's width, without the empty cells at its end."""
-    return next((at for at in range(len(row), 0, -1) if (row[at - 1] or "").strip()), 0)
+    width = len(row)
+    while width and not (row[width - 1] or "").strip():
+        width -= 1
+    return width
 
 
 def looks_like_names(row: Row) -> bool:
@@ -157,8 +161,13 @@ def _are_numeric_headers(cells: Sequence[str]) -> bool:
 
 def _are_values(cells: Sequence[str | None]) -> bool:
     """Whether some cell is filled, and each filled one is a number, a date or the like."""
-    values = [cell for cell in cells if _is_not_null(cell)]
-    return bool(values) and all(map(value_kind, values))
+    has_value = False
+    for cell in cells:
+        if cell and _ANY_VALUE.fullmatch(cell.strip()):
+            has_value = True
+        elif _is_not_null(cell):
+            return False
+    return has_value
 
 
 def _is_not_null(cell: str | None) -> bool:

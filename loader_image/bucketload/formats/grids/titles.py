@@ -95,11 +95,13 @@ def is_surely_title(head: Sequence[Record], below: int) -> bool:
 
 def index_below_comments(head: Sequence[Record], has_header: bool) -> int | None:
     """Return the index of the first row after lines such as `# exported by ops`, unless those are the header."""
-    rows = [(index, filled_cells(record.cells)) for index, record in enumerate(head) if not record.is_blank]
-    first = next((index for index, cells in rows if not _COMMENT.match(cells.get(0, ""))), None)
-    if first is None or first == rows[0][0]:
+    starts = ((index, filled_cells(it.cells).get(0, "")) for index, it in enumerate(head) if not it.is_blank)
+    top = next(starts, (0, ""))[1]
+    if not _COMMENT.match(top):
         return None
-    is_marked = rows[0][1][0].startswith(("#", "//"))
+    if (first := next((index for index, start in starts if not _COMMENT.match(start)), None)) is None:
+        return None
+    is_marked = top.startswith(("#", "//"))
     return first if (looks_like_names(head[first].cells) if has_header else is_marked) else None
 
 

@@ -18,18 +18,18 @@ from bucketload.formats.json.scanner import Scanner, list_paths
 from bucketload.formats.text import utf8_blocks
 from bucketload.schema.names import column_name
 
-_BLOCK_BYTES = 1 << 20  # Bulk parsing takes many times the memory of the text.
+_SCANNED_BYTES = 1 << 20  # in one chunk. As Python objects, values take many times the memory of their text.
 
 
 def read_json(file: Member, source: Source, block_bytes: int) -> Iterator[Chunk]:
-    settings, block_bytes = source.json_, min(block_bytes, _BLOCK_BYTES)
+    settings = source.json_
     blocks = utf8_blocks(file.stream, settings.encoding, block_bytes, "json")
     if settings.records or settings.typed:
         scanner = Scanner(blocks, 1)
         rows = scanner.rows(settings.records.split(".") if settings.records else ())
         if settings.typed:
             rows = (row._replace(value=dynamodb.plain_row(row.value, settings.unwrap)) for row in rows)
-        yield from chunks_of(rows, block_bytes)
+        yield from chunks_of(rows, min(block_bytes, _SCANNED_BYTES))
         yield from beside_the_rows(scanner.skipped_keys)
         return
     first = next(blocks)
@@ -78,8 +78,10 @@ def _chunks(blocks: Iterator[bytes], block_bytes: int) -> Iterator[Chunk]:
     while following is not None:
         unread, following = unread + following, next(blocks, None)
         end = len(unread) if following is None else unread.rfind(b"\n") + 1
-        if not end or not (chunk := parse_in_bulk(unread[:end], line)):
+        if not end or not (parsed := parse_in_bulk(memoryview(unread)[:end], line)):
             break
+        chunk, lines = parsed
         yield chunk
-        unread, line = unread[end:], line + unread.count(b"\n", 0, end)
-    yield from chunks_of(Scanner(chain([unread, following or b""], blocks), line).rows(()), block_bytes)
+        unread, line = unread[end:], line + lines
+    scanner = Scanner(chain([unread, following or b""], blocks), line)
+    yield from chunks_of(scanner.rows(()), min(block_bytes, _SCANNED_BYTES))

@@ -50,6 +50,10 @@ def number_cells(text: pa.Array) -> Cells:
     return Cells(text, NUMBER, untyped=False, strings=pa.repeat(False, len(text)))
 
 
+def not_finite_fault(text: str) -> Fault:
+    return Fault(f"{text} is not a JSON number", Kind.NOT_FINITE)
+
+
 def cells_of(values: list[Any], faults: dict[int, Fault]) -> Cells:
     """Make cells of DECODER's values. Those that cannot be stored are added to `faults`."""
     kinds = set(map(type, values)) - {type(None)}
@@ -66,7 +70,7 @@ def cells_of(values: list[Any], faults: dict[int, Fault]) -> Cells:
     texts: list[bytes | None] = []
     for index, value in enumerate(values):
         if type(value) is NotFinite:
-            faults[index] = Fault(f"{value.text} is not a JSON number", Kind.NOT_FINITE)
+            faults[index] = not_finite_fault(value.text)
             value = value.text
         try:
             texts.append(

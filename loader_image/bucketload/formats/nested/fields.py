@@ -126,8 +126,12 @@ def open_objects(
 def _parse(objects: pa.Array, is_compact: bool, wanted: Collection[str] | None) -> Chunk:
     """`is_compact` says that the text is our own, so each object is valid and on one line."""
     texts: list[str] = objects.to_pylist()
-    if is_compact and objects.nbytes < _BULK_BYTES and (chunk := parse_in_bulk("\n".join(texts).encode(), 1)):
-        return chunk
+    if (
+        is_compact
+        and objects.nbytes < _BULK_BYTES
+        and (parsed := parse_in_bulk("\n".join(texts).encode(), 1))
+    ):
+        return parsed[0]
     values = map(_decode, texts)
     if wanted is not None:  # Objects can have more keys between them than a chunk has room for.
         values = (_only_keys(it, wanted) for it in values)  # type: ignore[assignment]

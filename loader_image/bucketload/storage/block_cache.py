@@ -1,0 +1,67 @@
+"""Random access to a stream that is too large for the scratch disk, and slow to seek in."""
+
+import io
+from collections import OrderedDict
+from typing import IO, Any
+
+from bucketload.storage.scratch import Scratch, share
+
+_FEWEST_BLOCKS = 128
+_MOST_BLOCK_BYTES = 4 << 20
+
+
+def cached(stream: IO[bytes], size: int) -> IO[bytes]:
+    """Return a view of the stream that keeps its most recently used blocks in one share of the scratch disk."""
+    return io.BufferedReader(_BlockCache(stream, size))
+
+
+class _BlockCache(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], size: int) -> None:
+        self._stream, self._size, self._position = stream, size, 0
+        self._disk, room = Scratch(keeps_own_limit=True), share()
+        self._block_bytes = min(room // _FEWEST_BLOCKS, _MOST_BLOCK_BYTES)
+        self._capacity = room // self._block_bytes
+        self._slots: OrderedDict[int, int] = OrderedDict()  # by block, the least recently used first
+        self._next_block = 0
+        stream.seek(0)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(offset + (0, self._position, self._size)[whence], 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        if self._position >= self._size:
+            return 0
+        block, within = divmod(self._position, self._block_bytes)
+        if block not in self._slots:
+            self._fetch(block)
+        self._slots.move_to_end(block)
+        self._disk.seek(self._slots[block] * self._block_bytes + within)
+        data = self._disk.read(min(len(buffer), self._block_bytes - within, self._size - self._position))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+    def close(self) -> None:
+        self._disk.close()
+        super().close()
+
+    def _fetch(self, wanted: int) -> None:
+        """A short way forward is read, not skipped. In Parquet, it has the other columns of the same rows."""
+        first = self._next_block if 0 <= wanted - self._next_block < self._capacity // 2 else wanted
+        for block in range(first, wanted + 1):
+            self._stream.seek(block * self._block_bytes)
+            data = self._stream.read(self._block_bytes)
+            if block not in self._slots:
+                is_full = len(self._slots) == self._capacity
+                slot = self._slots.popitem(last=False)[1] if is_full else len(self._slots)
+                self._disk.seek(slot * self._block_bytes)
+                self._disk.write(data)
+                self._slots[block] = slot
+        self._next_block = wanted + 1
