@@ -3,6 +3,14 @@
 #   docker build -f dags/Dockerfile .
 # Any Debian-based image with Python 3.11 to 3.13 and pip can be the base.
 ARG BASE_IMAGE=python:3.11-slim-bookworm
+
+# The compiler, which pip fetches for the build, stays in this stage. Debian's own Python has its headers apart.
+FROM ${BASE_IMAGE} AS wheel
+RUN test -f "$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" \
+    || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends libpython3-dev; }
+COPY . /usr/src/bucketload
+RUN pip wheel --quiet --no-cache-dir --no-deps --wheel-dir /wheel /usr/src/bucketload
+
 FROM ${BASE_IMAGE}
 
 # Pods have a read-only root and cannot cache bytecode, and the official image ships without any.
@@ -16,9 +24,9 @@ RUN pip install --quiet --no-cache-dir --target /tmp/uv uv==0.14.0 \
         --compile-bytecode --no-install-project --no-default-groups --all-extras --group airflow-image \
     && rm -r /tmp/uv
 
-COPY . .
-RUN pip --python /opt/venv/bin/python install --quiet --no-cache-dir --no-deps . \
-    && install -D --mode 644 --target-directory /opt/dags dags/bucketload_dags.py
+COPY --from=wheel /wheel /usr/src/bucketload/dags/bucketload_dags.py ./
+RUN pip --python /opt/venv/bin/python install --quiet --no-cache-dir --no-deps ./*.whl \
+    && install -D --mode 644 --target-directory /opt/dags bucketload_dags.py
 
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1 TZ=UTC \
     AIRFLOW_HOME=/home/bucketload AIRFLOW__CORE__DAGS_FOLDER=/opt/dags AIRFLOW__CORE__LOAD_EXAMPLES=false

@@ -2,6 +2,14 @@
 #   docker build -f loader_image/Dockerfile .
 # Any Debian-based image with Python 3.11 to 3.13 and pip can be the base.
 ARG BASE_IMAGE=python:3.11-slim-bookworm
+
+# The compiler, which pip fetches for the build, stays in this stage. Debian's own Python has its headers apart.
+FROM ${BASE_IMAGE} AS wheel
+RUN test -f "$(python -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" \
+    || { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends libpython3-dev; }
+COPY . /usr/src/bucketload
+RUN pip wheel --quiet --no-cache-dir --no-deps --wheel-dir /wheel /usr/src/bucketload
+
 FROM ${BASE_IMAGE}
 
 # Pods have a read-only root and cannot cache bytecode, and the official image ships without any.
@@ -26,8 +34,8 @@ RUN pip install --quiet --no-cache-dir --target /tmp/uv uv==0.14.0 \
     && find botocore/data -mindepth 1 -maxdepth 1 -type d ! -name s3 ! -name sts ! -name 'sso*' ! -name signin \
         ! -name glue -exec rm -r {} +
 
-COPY . .
-RUN pip --python /opt/venv/bin/python install --quiet --no-cache-dir --no-deps .
+COPY --from=wheel /wheel .
+RUN pip --python /opt/venv/bin/python install --quiet --no-cache-dir --no-deps ./*.whl
 
 ENV PATH=/opt/venv/bin:$PATH PYTHONUNBUFFERED=1
 WORKDIR /home/bucketload

@@ -196,8 +196,8 @@ loader:
   extraEnv: []
   extraVolumes: []
   extraVolumeMounts: []
-  # The disk that a pod may fill with the files it has downloaded. One file may take a fifth of it. It is requested
-  # as `ephemeral-storage`, unless `resources` has a request or a limit for that.
+  # The disk that a pod may fill with files and their rows. A file that does not fit is read from S3 more than once.
+  # It is requested as `ephemeral-storage`, unless `resources` has a request or a limit for that.
   scratchSize: 4Gi
   # Requests and limits. The loader sizes its threads from the CPU limit.
   resources:

@@ -1,4 +1,4 @@
-"""Converts a file's rows to their columns' types, start to end, before the table is touched.
+"""Converts a file's rows to their columns' types, start to end, before any is committed.
 
 Most files need one pass. One whose columns change on the way is read to its end and then once more, and one with
 unusual spellings is surveyed first. So no file is read more than four times.
