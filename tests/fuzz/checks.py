@@ -63,7 +63,7 @@ def check_csv(data, block_bytes, dialect):
 
 
 def check_json(data, block_bytes):
-    if parsed := json_reader.parse_in_bulk(data, 1):
+    if (parsed := json_reader.parse_in_bulk(data, 1)) and parsed[1] == len(data):
         exact = chunk_of(list(Scanner(iter([data]), 1).rows(())))
         assert (parsed[0].headers, [it.types for it in parsed[0].columns]) == (
             exact.headers,
@@ -177,7 +177,7 @@ def any_bytes(dice):
             dice.random() < 0.5,
         )
         for cutter, arguments in (
-            (loops.JsonCutter, (4, 3)),
+            (loops.JsonCutter, (4, 3, 9)),
             (loops.CsvCutter, (*dialect, dice.randint(1, 9))),
         ):
             with suppress(loops.Irregular):

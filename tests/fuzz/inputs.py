@@ -22,12 +22,14 @@ _SPELLINGS = {
     "date": ["2032-02-29", "1900-02-28", "0001-01-01", "9999-12-31", "2000-04-30"],
     "timestamp": [
         "2031-03-04",
+        "2031-03-04T09",
         "2031-03-04 23:59",
         "1969-12-31T23:59:59.999999",
         "2031-03-04 09:30:00.250000000",
     ],
     "timestamp(3)": ["2031-03-04 09:30:00.125"],
-    "timestamptz": [f"2031-03-04T09:30:00{it}" for it in ("Z", ".5+14:00", "-12:00", " +0530", "-03")],
+    "timestamptz": [f"2031-03-04T09:30:00{it}" for it in ("Z", ".5+14:00", "-12:00", " +0530", "-03")]
+    + ["2031-03-04T08:00-12:00", "2031-03-04 08:00Z", "2031-03-04 08:00-12"],
 }
 ALL_SPELLINGS = [it.encode() for own in _SPELLINGS.values() for it in own]
 
@@ -74,7 +76,7 @@ def json_file(dice):
                 return dice.choice([None, True, False, 7, 7, float("nan") if dice.random() < 0.2 else 8])
             case 5:
                 return [value(depth + 1) for _ in range(dice.randint(0, 3))]
-        return {text(dice): value(depth + 1) for _ in range(dice.randint(0, 3))}
+        return {dice.choice([text(dice), "k1", "k2"]): value(depth + 1) for _ in range(dice.randint(0, 3))}
 
     keys = ["a", "ab", "a long key, of 24 bytes.", text(dice), text(dice)]
     rows = (

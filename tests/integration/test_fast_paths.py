@@ -47,7 +47,7 @@ def test_all_of_a_sound_json_lines_file_is_cut_up_in_bulk(landing):
     )
     with results_of(json_reader, "parse_in_bulk") as chunks:
         assert landing.load({"a.jsonl": text}).rows == ROWS
-    assert sum(chunk.size for chunk, _ in chunks) == ROWS
+    assert sum(chunk.size for chunk, *_ in chunks) == ROWS
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,7 @@ def test_all_of_a_sound_json_lines_file_is_cut_up_in_bulk(landing):
         ("2031-03-04 09:30:00", "timestamp"),
         ("2031-03-04T09:30:00Z", "timestamptz"),
         ("2031-03-04T09:30:00.25-12:00", "timestamptz"),
+        ("2031-03-04T09:30+01:00", "timestamptz"),
         ("-12.50", "numeric"),
         ("-12.50", "numeric(4,2)"),
     ],

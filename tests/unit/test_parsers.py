@@ -7,7 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bucketload.formats import json as json_reader
 from tests.fuzz.checks import CHECKS, check_csv, check_json, chunks_of, rows_of
+from tests.reading import Reading, refusal
+from tests.unit.spies import results_of
 
 EXAMPLES = max(1500, settings.default.max_examples)
 
@@ -131,7 +134,40 @@ def test_json_at_the_limits_of_keys(keys):
     assert check_json(f'{{"a":{members}}}'.encode(), 1 << 20) == (keys <= 2000)
 
 
-def test_many_short_rows_come_in_several_chunks_and_the_last_is_not_tiny():
-    for rows in (100_001, 250_000):
-        sizes = [chunk.size for chunk in chunks_of(b"k,v\n" + b"1,2\n" * rows, "a.csv", 2 << 20)]
-        assert (sum(sizes), max(sizes) < 120_000, min(sizes) > 1000) == (rows, True, True)
+@pytest.mark.parametrize(
+    ("rows", "block_bytes"), [(100_000, 2 << 20), (100_003, 2 << 20), *((it, 2000) for it in range(230, 260))]
+)
+def test_totals_are_seen_wherever_a_chunk_ends(rows, block_bytes):
+    text = "id,name,amount\n" + "".join(f"{number + 100_000},a,{number % 7}\n" for number in range(rows))
+    text += f",,{sum(number % 7 for number in range(rows))}\n" + ",,\n" * rows
+    assert "looks like a totals row" in refusal("a.csv", text, block_bytes=block_bytes).problem
+
+
+def test_sparse_json_is_cut_in_several_chunks_and_keeps_its_lines():
+    data = "".join(f'{{"key {number % 1000}":{number}}}\n' for number in range(9000)).encode()
+    with results_of(json_reader, "parse_in_bulk") as parsed:
+        chunks = list(chunks_of(data, "a.json", 2 << 20))
+    assert [it.size for it, *_ in parsed] == [4000, 4000, 1000]
+    assert [it.place(it.size - 1).line for it in chunks] == [4000, 8000, 9000]
+
+
+@pytest.mark.parametrize("nested", ['{"k":1,"j":{"k":2},"k":3}', '{"j":{"k":2},"k":3,"\\u006b":4}'])
+def test_nested_key_that_is_given_twice_is_left_to_the_scanner(nested):
+    assert not check_json(f'{{"a":{nested}}}'.encode(), 1 << 20)
+
+
+@pytest.mark.parametrize(
+    ("cell", "type"),
+    [
+        ("2031-07-01 14-05", "text"),
+        ("2031-07-01T22-06", "text"),
+        ("2031-07-01T14", "timestamp"),
+        ("2031-07-01T14Z", "timestamptz"),
+    ],
+)
+def test_an_hour_and_a_hyphen_are_no_zone(cell, type):
+    assert Reading("a.csv", f"id,at\n1,{cell}\n").types["at"] == type
+
+
+def test_unclosed_quote_below_one_column_is_no_crash():
+    assert refusal("a.csv", 'Sales report\r\nid\t\r\n"l1\r\nl2,z"\t\r\n1\t\r\n').kind

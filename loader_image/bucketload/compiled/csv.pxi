@@ -3,7 +3,7 @@
 
 @cython.final
 cdef class CsvCutter(Cutter):
-    cdef readonly Index used_bytes, most_delimiters_in_a_multiline_cell
+    cdef readonly Index most_delimiters_in_a_multiline_cell
     cdef readonly bint may_have_blank_rows
     cdef uint8_t delimiter
     cdef int quote
@@ -17,10 +17,8 @@ cdef class CsvCutter(Cutter):
         self.width, self.delimiter, self.is_spaced = width, delimiter[0], is_spaced
         self.quote = quote[0] if quote else -1
         with nogil:
-            # It never leaves only a few rows behind, since a footer is judged by the rows above it.
-            while self.used_bytes < self.size and self.cut_row():
-                if self.rows >= most_rows and self.size - self.used_bytes > self.used_bytes // 8:
-                    break
+            while self.used_bytes < self.size and self.rows < most_rows and self.cut_row():
+                pass
 
     cdef inline int cut_row(self) except -1 nogil:
         """Return False if the row goes on in the next block."""

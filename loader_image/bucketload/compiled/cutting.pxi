@@ -27,7 +27,7 @@ cdef class Cutter:
     cdef uint8_t[::1] text
     cdef Cell[::1] cells
     cdef Index size, cell_count
-    cdef readonly Index rows, lines, width
+    cdef readonly Index rows, lines, width, used_bytes
 
     cdef take(self, Bytes block, Index most_cells):
         self.size = block.shape[0]

@@ -2,8 +2,8 @@
 # A string is unescaped, a number stays as written, and a nested value is written as `values.to_json` would write it.
 
 cdef enum:
-    KEY_SLOTS = 4096  # of the table that finds a key's column
-    MOST_NESTED_KEYS = 2000  # in an object and those around it. Each is compared with the others, to find a repeat.
+    KEY_SLOTS = 16384  # in each of the tables that find a key by its hash
+    MOST_NESTED_KEYS = 2000  # in an object and those around it
 
 cdef Bytes ESCAPE_LETTERS = b'"\\bfnrt/', ESCAPED_BYTES = b'"\\\b\f\n\r\t/', HEX_DIGITS = b"0123456789abcdef"
 
@@ -21,22 +21,24 @@ cdef class JsonCutter(Cutter):
     cdef Index at, written  # where the next byte is read, and where the cell's next byte goes
     cdef Index most_columns, most_depth
     cdef int32_t[::1] slots  # each is a column's number plus one, or zero
+    cdef int32_t[::1] nested_starts  # by slot, where the last nested key with that hash starts
     cdef Span[::1] keys, nested_keys  # The first are by column.
     cdef int32_t[::1] last_rows  # by column, the last row that had its key, counted from one
     cdef int32_t[::1] followers  # by column plus one, which column plus one came after it last time
 
-    def __init__(self, Bytes block, Index most_columns, Index most_depth):
+    def __init__(self, Bytes block, Index most_columns, Index most_depth, Index most_cells):
         self.take(block, block.shape[0] // 5 + 1)
         self.most_columns, self.most_depth = min(most_columns, KEY_SLOTS // 2), most_depth
-        self.slots = np.zeros(KEY_SLOTS, np.int32)
+        self.slots, self.nested_starts = np.zeros((2, KEY_SLOTS), np.int32)
         self.keys, self.nested_keys = np.empty(self.most_columns, SPAN), np.empty(MOST_NESTED_KEYS, SPAN)
         self.last_rows, self.followers = np.zeros((2, self.most_columns + 1), np.int32)
         with nogil:
-            while self.at < self.size:
+            while self.at < self.size and self.rows * self.width < most_cells:
                 if self.peek() != c'\n':
                     self.cut_row()
                 self.expect(c'\n')
                 self.lines += 1
+        self.used_bytes = min(self.at, self.size)
 
     def headers(self):
         cdef Index column
@@ -92,13 +94,7 @@ cdef class JsonCutter(Cutter):
         return column
 
     cdef inline Index column_of_key(self, Index start, Index size) except -1 nogil:
-        cdef uint64_t word, hash = size
-        cdef Index done = 0, column
-        while done < size:
-            read_word(self.text, start + done, &word)
-            hash = (hash ^ (hash >> 29) ^ (word << (8 * max(done + 8 - size, 0)))) * 0x9E3779B97F4A7C15ULL
-            done += 8
-        cdef Index slot = (hash >> 52) % KEY_SLOTS
+        cdef Index column, slot = self.slot_of(start, size)
         while self.slots[slot]:
             column = self.slots[slot] - 1
             if self.keys[column].size == size and are_equal(self.text, self.keys[column].start, start, size):
@@ -110,6 +106,15 @@ cdef class JsonCutter(Cutter):
         self.width += 1
         self.slots[slot] = self.width
         return self.width - 1
+
+    cdef inline Index slot_of(self, Index start, Index size) except -1 nogil:
+        cdef uint64_t word, hash = size
+        cdef Index done = 0
+        while done < size:
+            read_word(self.text, start + done, &word)
+            hash = (hash ^ (hash >> 29) ^ (word << (8 * max(done + 8 - size, 0)))) * 0x9E3779B97F4A7C15ULL
+            done += 8
+        return (hash >> 50) % KEY_SLOTS
 
     cdef int nested(self, Index depth, Index first_key) except -1 nogil:
         """Copy a value without its spaces. `first_key` counts the keys of the objects around it."""
@@ -138,8 +143,11 @@ cdef class JsonCutter(Cutter):
     cdef inline int nested_key(self, Index first_key, Index own) except -1 nogil:
         cdef Index start = self.written, other
         self.quoted_string()
-        cdef Index size = self.written - start
-        for other in range(first_key, own):
+        cdef Index size = self.written - start, slot = self.slot_of(start, size)
+        # Only if this object, or one inside it, has had a key with that hash can this one be a repeat.
+        cdef bint may_repeat = own > first_key and self.nested_starts[slot] >= self.nested_keys[first_key].start
+        self.nested_starts[slot] = start
+        for other in range(first_key, own if may_repeat else 0):
             if self.nested_keys[other].size == size and are_equal(self.text, self.nested_keys[other].start, start, size):
                 raise Irregular
         if own == MOST_NESTED_KEYS:

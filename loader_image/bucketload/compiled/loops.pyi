@@ -22,12 +22,12 @@ class Cutter:
     rows: int
     lines: int
     width: int
+    used_bytes: int
+    """It stops once it has enough rows or cells, and before a row that goes on in the next block."""
     def columns(self) -> tuple[list[pa.Array], NDArray[Any]]:
         """Return a string array for each column, and the kind of each cell, by column and row."""
 
 class CsvCutter(Cutter):
-    used_bytes: int
-    """It stops before a row that goes on in the next block, and after about `most_rows`."""
     may_have_blank_rows: bool
     """It leaves out rows of nothing but separators, and not those whose cells have only spaces."""
     most_delimiters_in_a_multiline_cell: int
@@ -42,7 +42,9 @@ class CsvCutter(Cutter):
     ) -> None: ...
 
 class JsonCutter(Cutter):
-    def __init__(self, block: bytes | memoryview, most_columns: int, most_depth: int) -> None: ...
+    def __init__(
+        self, block: bytes | memoryview, most_columns: int, most_depth: int, most_cells: int
+    ) -> None: ...
     def headers(self) -> list[str]: ...
 
 # Each of these gives None unless every value has the usual spelling.

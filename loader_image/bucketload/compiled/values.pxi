@@ -141,16 +141,16 @@ cdef inline uint32_t days_in(uint32_t year, uint32_t month) noexcept nogil:
 
 
 cdef inline int timestamp(Column text, Index at, Index end, int64_t* microseconds) except -1 nogil:
-    """A date, alone or with a time such as T09:30, 09:30:00 or 09:30:00.25."""
+    """A date, alone or with a time such as T09, 09:30, 09:30:00 or 09:30:00.25."""
     cdef Index size = end - at, index
     cdef int hour = 0, minute = 0, second = 0
     cdef int64_t days = 0, nanoseconds = 0
-    if not (size == 10 or size == 16 or size == 19 or 21 <= size <= 29) or not date(text, at, at + 10, &days):
+    if not (size in (10, 13, 16, 19) or 21 <= size <= 29) or not date(text, at, at + 10, &days):
         return False
     if size > 10:
-        hour, minute = two_digits(text, at + 11), two_digits(text, at + 14)
-        if text.data[at + 10] not in (c' ', c'T') or text.data[at + 13] != c':':
-            return False
+        hour = two_digits(text, at + 11) if text.data[at + 10] in (c' ', c'T') else 24
+    if size > 13:
+        minute = two_digits(text, at + 14) if text.data[at + 13] == c':' else 60
     if size > 16:
         second = two_digits(text, at + 17) if text.data[at + 16] == c':' else 60
     if size > 19:
@@ -163,8 +163,8 @@ cdef inline int timestamp(Column text, Index at, Index end, int64_t* microsecond
 
 
 cdef inline int instant(Column text, Index at, Index end, int64_t* microseconds) except -1 nogil:
-    """A timestamp with seconds, and then Z, +01, +0100 or +01:00. Without seconds, 08:00-12:00 may be a shift."""
-    if end - at < 20:
+    """A timestamp with minutes, and then Z, +01, +0100 or +01:00."""
+    if end - at < 17:
         return False
     if text.data[end - 1] == c'Z':
         return timestamp(text, at, end - 1, microseconds)
@@ -172,7 +172,9 @@ cdef inline int instant(Column text, Index at, Index end, int64_t* microseconds)
     cdef Index clock_end = sign - (text.data[sign - 1] == c' ')
     cdef int minutes = two_digits(text, end - 2) if end - sign > 3 else 0
     cdef int64_t offset = 60 * two_digits(text, sign + 1) + minutes
-    if clock_end - at < 19 or text.data[sign] not in (c'+', c'-') or not timestamp(text, at, clock_end, microseconds):
+    if clock_end - at < (19 if text.data[at + 10] == c' ' else 16):  # 08:00-12:00 may be a shift.
+        return False
+    if text.data[sign] not in (c'+', c'-') or not timestamp(text, at, clock_end, microseconds):
         return False
     offset = -offset if text.data[sign] == c'-' else offset
     microseconds[0] -= offset * 60_000_000

@@ -22,6 +22,7 @@ _MOST_STARTS = 20
 _DAMAGE_ERRORS: tuple[Any, ...] = (
     OSError,
     EOFError,
+    OverflowError,  # from isal, for a gzip header of over 512 kB
     zlib.error,
     isal_zlib.error,
     lzma.LZMAError,

@@ -46,7 +46,8 @@ _UNMISTAKABLE = (
     rf"{_DAY}[- /]{_NAMED}[- /]{_YEAR}",
     rf"{_NAMED} {_DAY},? {_YEAR}",
 )
-_ISO_TO_THE_HOUR = rf"{_ISO}(?P<gap>[t ])(?P<hour>\d\d)(?P<zone>z|[+-]\d\d(?::?\d\d)?)?"
+# It takes no western offset, since 14-05 is likelier a time from a file's name, and 22-06 a night shift.
+_ISO_TO_THE_HOUR = rf"{_ISO}(?P<gap>[t ])(?P<hour>\d\d)(?P<zone>z|\+\d\d(?::?\d\d)?)?"
 _ISO_PARSERS = {
     "date": loops.parse_dates,
     "timestamp": loops.parse_timestamps,

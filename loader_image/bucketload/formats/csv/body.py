@@ -46,11 +46,9 @@ class BodyParser:
     def _chunks_with_rows(self, lines: Lines, block_bytes: int) -> Iterator[Chunk]:
         wanted_bytes = block_bytes
         while lines.data or not lines.ended:
-            lines.read_at_least(wanted_bytes + 1)
-            # Some is left for the last block, so that a footer is never cut off from the rows above it.
-            spare = wanted_bytes // 8
-            final = lines.ended and len(lines.data) <= wanted_bytes + spare
-            whole = lines.whole_lines(None if final else min(wanted_bytes, len(lines.data) - spare))
+            lines.read_at_least(wanted_bytes)
+            whole = lines.whole_lines(wanted_bytes + wanted_bytes // 8)  # The last block left part of a line.
+            final = lines.ended and len(whole) == len(lines.data)
             if cut := self._cut(whole, lines.number):
                 chunk, size, count = cut
                 yield chunk

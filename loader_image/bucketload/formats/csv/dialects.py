@@ -127,7 +127,9 @@ def _check_separator(rows: Sequence[Record], dialect: Dialect, settings: Csv) ->
     """
     first, usual = rows[0], suggest("csv", "if it is right as it is", delimiter=dialect.delimiter)
     if len(first.cells) == 1:
-        if found := _unusual_separator([it.cells[0] or "" for it in rows], [it.raw for it in rows]):
+        if found := _unusual_separator(
+            ["".join(filter(None, it.cells[:1])) for it in rows], [it.raw for it in rows]
+        ):
             problem = (
                 f"it would load as one column of whole lines, though {found!r} seems to separate its cells"
             )

@@ -13,7 +13,7 @@ from bucketload.config import Grid
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion, suggest
 from bucketload.errors.wording import plural, quote
-from bucketload.formats.chunk import Chunk, notes_chunk
+from bucketload.formats.chunk import Chunk, Fault, notes_chunk
 from bucketload.formats.grids.header import Header, check_not_data
 from bucketload.formats.grids.record import Record
 from bucketload.formats.grids.row_kinds import (
@@ -35,6 +35,7 @@ from bucketload.schema.reading import COMMA, NULL_WORDS, POINT
 
 MOST_FOOTER_ROWS = 50
 _SAMPLE_ROWS = 20
+_FEW_ROWS = MOST_FOOTER_ROWS + _SAMPLE_ROWS
 _MOST_CHARACTERS = 2000
 _MOST_SUMMARY_ROWS = 6
 _SUMMARY = re.compile(
@@ -45,17 +46,39 @@ _SUMMARY = re.compile(
 
 def without_footer(chunks: Iterator[Chunk], settings: Grid) -> Iterator[Chunk]:
     """Yield the chunks, without a totals row at the end. Raises BadFile if the last rows only might be a footer."""
-    last, whole_file = None, True
+    last, whole_file, may_grow = None, True, False
     for chunk in chunks:
+        # A footer is judged by the rows above it, so a few last rows are not left in a chunk of their own.
+        if last and may_grow and 0 < chunk.size < _FEW_ROWS and chunk.headers == last.headers:
+            last, may_grow = _joined(last, chunk), False
+            continue
         if last and last.size and chunk.size:
             yield last
             whole_file = False
         if chunk.size or not last:
-            last = chunk
+            last, may_grow = chunk, chunk.size >= _FEW_ROWS
     if last:
         yield (
             last if settings.skip_footer == 0 else _FooterFinder(last, whole_file, settings).without_footer()
         )
+
+
+def _joined(first: Chunk, second: Chunk) -> Chunk:
+    def both(own: dict[int, Fault], later: dict[int, Fault]) -> dict[int, Fault]:
+        return own | {first.size + index: fault for index, fault in later.items()}
+
+    pairs = zip(first.columns, second.columns, strict=True)
+    return replace(
+        first,
+        columns=[replace(one, values=pa.concat_arrays([one.values, other.values])) for one, other in pairs],
+        size=first.size + second.size,
+        place=lambda index: first.place(index) if index < first.size else second.place(index - first.size),
+        faults=both(first.faults, second.faults),
+        cell_faults={
+            header: both(first.cell_faults.get(header, {}), second.cell_faults.get(header, {}))
+            for header in first.cell_faults | second.cell_faults
+        },
+    )
 
 
 def check_skipped_footer(footer: Sequence[Record], header: Header) -> Iterator[Chunk]:

@@ -75,13 +75,14 @@ def _chunks(blocks: Iterator[bytes], block_bytes: int) -> Iterator[Chunk]:
     """Parse in bulk for as long as that works, and scan the rest."""
     unread, line = b"", 1
     following: bytes | None = next(blocks)
-    while following is not None:
-        unread, following = unread + following, next(blocks, None)
+    while unread or following is not None:
+        if following is not None and b"\n" not in unread:
+            unread, following = unread + following, next(blocks, None)
         end = len(unread) if following is None else unread.rfind(b"\n") + 1
         if not end or not (parsed := parse_in_bulk(memoryview(unread)[:end], line)):
             break
-        chunk, lines = parsed
+        chunk, size, lines = parsed
         yield chunk
-        unread, line = unread[end:], line + lines
+        unread, line = unread[size:], line + lines
     scanner = Scanner(chain([unread, following or b""], blocks), line)
     yield from chunks_of(scanner.rows(()), min(block_bytes, _SCANNED_BYTES))

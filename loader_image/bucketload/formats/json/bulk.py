@@ -11,22 +11,26 @@ from bucketload.formats.json.values import MAX_DEPTH, not_finite_fault, number_c
 from bucketload.schema.arrays import Numbers
 from bucketload.schema.cells import NESTED, NUMBER, ONLY_TEXT, Cells
 
-_MAX_CELLS = 2_000_000
+_MOST_CELLS = 4_000_000  # in one chunk, nulls included
 
 
-def parse_in_bulk(block: bytes | memoryview, line: int) -> tuple[Chunk, int] | None:
-    """Return the chunk of a block that starts on `line`, and its count of lines. None if the scanner must read it."""
+def parse_in_bulk(block: bytes | memoryview, line: int) -> tuple[Chunk, int, int] | None:
+    """Return the chunk of a block's first rows, from `line` on, and the bytes and lines that they take.
+
+    Returns None if the scanner must read the block.
+    """
     try:
-        cutter = JsonCutter(block, MAX_COLUMNS, MAX_DEPTH)
+        cutter = JsonCutter(block, MAX_COLUMNS, MAX_DEPTH, _MOST_CELLS)
     except Irregular:
         return None
-    if not cutter.width or cutter.width * cutter.rows > _MAX_CELLS:
+    if not cutter.width or cutter.width * cutter.rows > 2 * _MOST_CELLS:
         return None
     headers, (texts, kinds) = cutter.headers(), cutter.columns()
     cell_faults: dict[str, dict[int, Fault]] = {header: {} for header in headers}
     columns = list(map(_cells, texts, kinds, cell_faults.values()))
     place = lazy_places(_places(block, line))
-    return Chunk(headers, columns, cutter.rows, place, cell_faults=cell_faults, named_by="keys"), cutter.lines
+    chunk = Chunk(headers, columns, cutter.rows, place, cell_faults=cell_faults, named_by="keys")
+    return chunk, cutter.used_bytes, cutter.lines
 
 
 def _cells(text: pa.Array, kinds: Numbers, faults: dict[int, Fault]) -> Cells:

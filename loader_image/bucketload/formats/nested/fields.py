@@ -126,11 +126,8 @@ def open_objects(
 def _parse(objects: pa.Array, is_compact: bool, wanted: Collection[str] | None) -> Chunk:
     """`is_compact` says that the text is our own, so each object is valid and on one line."""
     texts: list[str] = objects.to_pylist()
-    if (
-        is_compact
-        and objects.nbytes < _BULK_BYTES
-        and (parsed := parse_in_bulk("\n".join(texts).encode(), 1))
-    ):
+    parsed = is_compact and objects.nbytes < _BULK_BYTES and parse_in_bulk("\n".join(texts).encode(), 1)
+    if parsed and parsed[0].size == len(texts):
         return parsed[0]
     values = map(_decode, texts)
     if wanted is not None:  # Objects can have more keys between them than a chunk has room for.
