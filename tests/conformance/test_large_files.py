@@ -81,3 +81,15 @@ def test_copy_is_known_by_its_bytes_whatever_the_disk(landing, request):
     landing.load({"copy.csv": as_csv(range(ROWS))})
     assert "same bytes" in landing.held("copy.csv")
     assert landing.rows() == EXPECTED
+
+
+def test_files_that_together_outgrow_the_disk_are_reloaded_in_one_commit(landing, small_disk):
+    files = {
+        f"{number}.csv": f"price,note\n{number}.125,{'x' * size}\n"
+        for number, size in enumerate([9000] * 4 + [50_000])
+    }
+    landing.load(files)
+    landing.configure(columns={"price": {"type": "numeric(10,2)", "round": True}})
+    landing.act("reload")
+    landing.load()
+    assert sorted(landing.texts("price")) == [f"{number}.13" for number in range(5)]

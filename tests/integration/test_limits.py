@@ -76,6 +76,14 @@ def test_file_of_ten_times_the_scratch_disk_loads_in_the_usual_memory(landing):
     assert landing.sql("select count(*), max(_row_number) from {table}") == [(500_000, 500_000)]
 
 
+def test_small_files_that_unpack_to_many_rows_do_not_all_wait_on_the_disk(landing, small_disk):
+    landing.load({"first.csv.gz": gzip.compress(b"s\nfirst\n")})
+    landing.load(
+        {f"{number}.csv.gz": gzip.compress(b"s\n%d\n" % number + b"x\n" * 500) for number in range(8)}
+    )
+    assert landing.sql("select count(*), count(distinct xmin::text) from {table}") == [(1 + 8 * 501, 9)]
+
+
 def test_bad_rows_must_fit_the_scratch_disk(landing):
     landing.configure(columns={"id": "bigint"}, max_rejects="100%")
     landing.put("a.csv", "id\n1\n" + f"{'x' * 1000}\n" * 2000)

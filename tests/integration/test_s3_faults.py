@@ -341,3 +341,12 @@ def test_large_file_whose_checksum_is_wrong_does_not_load(landing, small_disk):
     ):
         landing.load()
     assert (landing.entry("a.csv").state, landing.types()) == ("pending", {})
+
+
+def test_column_of_a_file_that_never_reached_its_commit_goes_when_the_file_does(landing):
+    landing.load({"0.csv": "id\n0\n"})
+    with mock.patch.object(commit, "commit_files", side_effect=ConfigError), pytest.raises(ConfigError):
+        landing.load({"a.csv": "id,note\n1,x\n"})
+    landing.delete("a.csv")
+    landing.load({"b.csv": "id,city\n2,Oslo\n"})
+    assert (list(landing.types()), landing.rows()) == (["id", "city"], [(0, None), (2, "Oslo")])

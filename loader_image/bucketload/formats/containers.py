@@ -135,7 +135,7 @@ def _seekable(stream: IO[bytes], packed: IO[bytes], source: Source, stack: ExitS
             raise
         copy.close()
         again: Any = stack.enter_context(RewindingStream(partial(_unpacked_again, packed)))
-        return stack.enter_context(cached(again, again.seek(0, io.SEEK_END)))
+        return stack.enter_context(cached(again, again.seek(0, io.SEEK_END), keeps_skipped=True))
     copy.seek(0)
     return copy
 

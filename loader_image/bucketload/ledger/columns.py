@@ -96,6 +96,14 @@ def record_headers(transaction: Transaction, target: Target, signs: Mapping[str,
         transaction.execute(statement, [target.id, names, [signs[name] for name in names]])
 
 
+def with_added_columns(transaction: Transaction, file_ids: list[int]) -> list[int]:
+    """Those of the files that columns were added for."""
+    query = (
+        "select distinct file_id from bucketload.schema_changes where file_id = any(%s) and old_type is null"
+    )
+    return [row.file_id for row in transaction.execute(query, [file_ids])]
+
+
 def added_for_unloaded_file(transaction: Transaction, file_id: int) -> list[str]:
     """The columns that were added for a file which then did not load."""
     query = """

@@ -8,6 +8,7 @@ from bucketload.config import Batching
 from bucketload.formats.registry import format_by_extension
 from bucketload.ledger.entries import Entry
 from bucketload.storage.keys import is_packed
+from bucketload.storage.scratch import within_share
 
 MB = 1_000_000
 FILE_COST = MB // 2  # A file's requests and bookkeeping take about as long as this many bytes.
@@ -29,7 +30,7 @@ def entry_cost(entry: Entry) -> int:
 
 
 def is_large(entry: Entry) -> bool:
-    """Whether the file has a commit of its own."""
+    """Whether the file is worth a commit of its own."""
     return entry_cost(entry) - FILE_COST > _GROUP_BYTES
 
 
@@ -57,10 +58,10 @@ def divide(costs: Sequence[int], limits: Batching, slots: int, max_batches: int)
 def in_groups(entries: Sequence[Entry], most_files: int = GROUP_FILES) -> Iterator[list[Entry]]:
     """Small files share a commit, and a large one has its own."""
     group: list[Entry] = []
-    size = 0
+    size, most_bytes = 0, within_share(_GROUP_BYTES)
     for entry in entries:
         work = entry_cost(entry) - FILE_COST
-        if group and (len(group) == most_files or size + work > _GROUP_BYTES):
+        if group and (len(group) == most_files or size + work > most_bytes):
             yield group
             group, size = [], 0
         group.append(entry)

@@ -21,16 +21,18 @@ from bucketload.storage.s3 import S3
 from bucketload.validate.result import Validated
 from bucketload.validate.rows import validate
 from bucketload.validate.rules import Rules
-from bucketload.validate.trials import with_tried_advice
+from bucketload.validate.trials import Read, with_tried_advice
 
 log = logging.getLogger(__name__)
 
 _UNVERSIONED = "the bucket keeps no versions, so one that is overwritten between two runs is never seen"
 
 
-def prepare(entry: Entry, download: Download, rules: Rules, destination: Destination) -> Prepared | Verdict:
+def prepare(
+    entry: Entry, download: Download, rules: Rules, destination: Destination, read: Read | None = None
+) -> Prepared | Verdict:
     """The caller closes a prepared file. A file that cannot be loaded gets the verdict that says why instead."""
-    staging, read = Staging(entry.id, destination.stage), partial(read_download, download)
+    staging, read = Staging(entry.id, destination.stage), read or partial(read_download, download)
     try:
         try:
             validated = validate(partial(read, rules.source), rules, staging)

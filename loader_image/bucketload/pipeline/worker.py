@@ -14,6 +14,7 @@ from bucketload.errors.retrying import retry
 from bucketload.errors.wording import plural, printable
 from bucketload.ledger import (
     attempts,
+    columns,
     versions,
 )
 from bucketload.ledger.connection import Ledger, Transaction
@@ -28,6 +29,7 @@ from bucketload.pipeline.prepare import prepare
 from bucketload.pipeline.sampling import Sampler
 from bucketload.reporting.summary import where_to_look
 from bucketload.storage.downloads import Download, discard
+from bucketload.storage.scratch import share
 from bucketload.validate.rules import Rules
 
 log = logging.getLogger(__name__)
@@ -83,7 +85,10 @@ class Worker:
         adjacent_hashes: Mapping[int, list[bytes | None]],
         early_verdicts: list[Verdict],
     ) -> list[Verdict]:
-        to_read, recorded = {}, []
+        to_read = {}
+        recorded: list[Verdict] = []
+        if early_verdicts:  # Any columns that were added for those files must not count against the others.
+            recorded, early_verdicts = self._load_all({}, early_verdicts), []
         for entry, download in downloads.items():
             has_other_versions = any(adjacent_hashes[entry.id])
             if has_other_versions and self._is_resend(entry, download, adjacent_hashes[entry.id]):
@@ -140,6 +145,7 @@ class Worker:
         table = current.columns
         files: list[Prepared] = []
         refused: list[Verdict] = []
+        room = share() // 4  # Small files may unpack to many rows, which all wait on the scratch disk.
         for entry, download in waiting.items():
             rules = Rules(
                 self._job.source,
@@ -162,7 +168,8 @@ class Worker:
                     refused.append(held(entry, *error.causes))
                     continue
             files.append(file)
-            if file.validated.spellings or file.validated.signs:
+            room -= file.staged.spool.size + file.rejects.size
+            if file.validated.spellings or file.validated.signs or room < 0:
                 break
         return _Ready(files, refused)
 
@@ -189,10 +196,14 @@ class Worker:
                 missing(entry, outcome) if isinstance(outcome, FileGone) else held(entry, *outcome.causes)
             )
             changed = self._commit([], [*early_verdicts, verdict], recorded)
-        loaded = {verdict.entry_id for verdict in recorded if verdict.state == State.LOADED}
-        for file in (file for file in files if file.validated.changes and file.id not in loaded):
-            self._ledger.run(schema_changes.take_back_columns, self._job.target, file.id)
+        if isinstance(outcome, list):
+            self._take_back_columns([it.entry_id for it in outcome if it.state != State.LOADED])
         return changed
+
+    def _take_back_columns(self, not_loaded_ids: list[int]) -> None:
+        """Also those of an earlier attempt, which ended before its commit."""
+        for file_id in self._ledger.run(columns.with_added_columns, not_loaded_ids) if not_loaded_ids else ():
+            self._ledger.run(schema_changes.take_back_columns, self._job.target, file_id)
 
     def _written_ahead(self, files: list[Prepared]) -> AbstractContextManager[object]:
         """So that loaders write their rows side by side, and take turns only for the commit itself."""

@@ -10,19 +10,23 @@ _FEWEST_BLOCKS = 128
 _MOST_BLOCK_BYTES = 4 << 20
 
 
-def cached(stream: IO[bytes], size: int) -> IO[bytes]:
-    """Return a view of the stream that keeps its most recently used blocks in one share of the scratch disk."""
-    return io.BufferedReader(_BlockCache(stream, size))
+def cached(stream: IO[bytes], size: int, keeps_skipped: bool = False) -> IO[bytes]:
+    """Return a view of the stream that keeps its most recently used blocks in one share of the scratch disk.
+
+    With `keeps_skipped`, a short jump forward keeps what it passes. That is for a stream that reads it anyway, and
+    cannot go back. In Parquet, it is the other columns of the same rows.
+    """
+    return io.BufferedReader(_BlockCache(stream, size, keeps_skipped))
 
 
 class _BlockCache(io.RawIOBase):
-    def __init__(self, stream: IO[bytes], size: int) -> None:
+    def __init__(self, stream: IO[bytes], size: int, keeps_skipped: bool) -> None:
         self._stream, self._size, self._position = stream, size, 0
         self._disk, room = Scratch(keeps_own_limit=True), share()
         self._block_bytes = min(room // _FEWEST_BLOCKS, _MOST_BLOCK_BYTES)
         self._capacity = room // self._block_bytes
         self._slots: OrderedDict[int, int] = OrderedDict()  # by block, the least recently used first
-        self._next_block = 0
+        self._next_block, self._most_skipped = 0, self._capacity // 2 if keeps_skipped else 1
         stream.seek(0)
 
     def readable(self) -> bool:
@@ -53,8 +57,7 @@ class _BlockCache(io.RawIOBase):
         super().close()
 
     def _fetch(self, wanted: int) -> None:
-        """A short way forward is read, not skipped. In Parquet, it has the other columns of the same rows."""
-        first = self._next_block if 0 <= wanted - self._next_block < self._capacity // 2 else wanted
+        first = self._next_block if 0 <= wanted - self._next_block <= self._most_skipped else wanted
         for block in range(first, wanted + 1):
             self._stream.seek(block * self._block_bytes)
             data = self._stream.read(self._block_bytes)

@@ -5,19 +5,18 @@ import shutil
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
-from bucketload.storage.scratch import NoRoom, Scratch, window
+from bucketload.storage.scratch import NoRoom, Scratch, has_room_for, window
 
 
 class Spool:
     """Bytes that are written once, and wait on the scratch disk to be sent."""
 
-    is_made_again = False
-
     def __init__(self, file: IO[bytes] | None = None) -> None:
         self._file = file or Scratch()
+        self.size = 0
 
     def write(self, data: bytes | memoryview) -> None:
-        self._file.write(data)
+        self.size += self._file.write(data)
 
     def opened(self) -> IO[bytes]:
         """Return the file, positioned at its start. The caller must not close it."""
@@ -43,23 +42,28 @@ class RepeatableSpool(Spool):
 
     def __init__(self, make_again: Callable[[], Iterator[bytes]]) -> None:
         super().__init__()
-        self._make_again, self.is_made_again = make_again, False
+        self._make_again, self._has_overflowed = make_again, False
 
     def write(self, data: bytes | memoryview) -> None:
-        if self.is_made_again:
+        if self._has_overflowed:
             return
         try:
             super().write(data)
         except NoRoom:
-            self.is_made_again = True
-            self.close()
+            self._drop()
 
     def opened(self) -> IO[bytes]:
-        return io.BufferedReader(_Pieces(self._make_again())) if self.is_made_again else super().opened()
+        return io.BufferedReader(_Pieces(self._make_again())) if self._has_overflowed else super().opened()
 
     def move_to(self, shared: Scratch) -> None:
-        if not self.is_made_again:
+        if self._has_overflowed or not has_room_for(shared.seek(0, io.SEEK_END) + self.size):
+            self._drop()
+        else:
             super().move_to(shared)
+
+    def _drop(self) -> None:
+        self._has_overflowed, self.size = True, 0
+        self.close()
 
 
 class _Pieces(io.RawIOBase):

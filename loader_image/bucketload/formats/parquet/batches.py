@@ -17,7 +17,7 @@ from bucketload.formats.parquet.nesting import ColumnPart
 from bucketload.formats.parquet.pages import chunk_start
 from bucketload.formats.parquet.plan import HUGE_PAGE_MEMORY, MEMORY, ColumnGroup, Plan, Planner
 from bucketload.formats.parquet.sizes import BUFFER_BYTES
-from bucketload.storage.scratch import Scratch, window
+from bucketload.storage.scratch import Scratch, has_room_for, window
 
 _SPILL_OPTIONS = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
 
@@ -71,15 +71,16 @@ class BatchReader:
 
         Through a Python stream, Arrow would hold one more copy of each page.
         """
-        if len(column_group.parts) > 1 or column_group.memory <= HUGE_PAGE_MEMORY:
+        chunks = list(map(self._footer.metadata.row_group(plan.group).column, _leaves(column_group.parts)))
+        is_huge = len(column_group.parts) == 1 and column_group.memory > HUGE_PAGE_MEMORY
+        if not is_huge or not has_room_for(sum(it.total_compressed_size for it in chunks)):
             yield self._decoder
             return
-        with Scratch() as copy:
+        with Scratch(keeps_own_limit=True) as copy:  # It has holes, where the file has its other columns.
             if not isinstance(file := self._stream, Scratch):
                 file = copy
                 copy.rollover()
-                for leaf in _leaves(column_group.parts):
-                    chunk = self._footer.metadata.row_group(plan.group).column(leaf)
+                for chunk in chunks:
                     start = copy.seek(chunk_start(chunk))
                     shutil.copyfileobj(window(self._stream, start, chunk.total_compressed_size), copy)
             file.flush()

@@ -18,6 +18,7 @@ from bucketload.formats.parquet.footer import Footer
 from bucketload.formats.parquet.nesting import ColumnPart
 from bucketload.formats.parquet.sizes import BATCH_ROWS, VALUE_BYTES, ColumnChunkSizes, value_bytes
 from bucketload.schema.arrays import Numbers
+from bucketload.storage.scratch import has_room_for
 
 MAX_PAGE_MEMORY = 210 << 20
 """The most memory for the pages of one column part, together with the footer."""
@@ -36,7 +37,7 @@ class MemoryBudget:
     """Memory that all of a process's readers share. No reader waits for it: with less, it uses the disk more."""
 
     def __init__(self, size: int) -> None:
-        self.left, self._lock = size, RLock()
+        self.size, self.left, self._lock = size, size, RLock()
 
     @contextmanager
     def using(self, size: int) -> Iterator[None]:
@@ -92,7 +93,11 @@ class Planner:
             release_memory()
         group_bytes = max(group.total_byte_size, VALUE_BYTES * sum(it.chunk.num_values for it in sizes), 1)
         wanted = np.count_nonzero(BATCH_ROWS[1:] <= 1.5 * target_bytes * group.num_rows / group_bytes)
-        left = MEMORY.left - _COPIES_OF_A_CHUNK * target_bytes
+        # Whether a file loads must not depend on what else is loading, so one that cannot spill takes what it needs.
+        may_spill = has_room_for(group_bytes)
+        left = (
+            MEMORY.left if may_spill else MEMORY.size - self._footer.memory
+        ) - _COPIES_OF_A_CHUNK * target_bytes
         batch_bytes = _batch_bytes(sizes, int(wanted), max(left - sum(memory), _LEAST_WORKING_MEMORY))
         if batch_bytes[0] > MAX_BATCH_BYTES:
             raise BadFile(
