@@ -81,13 +81,8 @@ def small(rig, runs):
     work = "2,000 files of 100 rows, 20 ms away"
     with DistantMoto() as server:
         race(rig, server, work, "csv", 2000, 100, ["DuckDB", "plain script"], 1)
-        downloading, loading = [], []
-        for _ in range(runs):
-            downloading.append(rig.measure(peer("only_s3", "orders", "download"), server))
-            rig.empty_warehouse()
-            loading.append(rig.measure(rig.bucketload("orders"), server))
+        downloading = [rig.measure(peer("only_s3", "orders", "download"), server) for _ in range(runs)]
         report(work, "only downloading", median(downloading))
-        report(work, "bucketload, beside that", median(loading))
 
 
 def huge(rig, runs):

@@ -81,7 +81,9 @@ def test_small_files_that_unpack_to_many_rows_do_not_all_wait_on_the_disk(landin
     landing.load(
         {f"{number}.csv.gz": gzip.compress(b"s\n%d\n" % number + b"x\n" * 500) for number in range(8)}
     )
-    assert landing.sql("select count(*), count(distinct xmin::text) from {table}") == [(1 + 8 * 501, 9)]
+    assert landing.sql("select count(*), count(distinct xmin::text) as commits from {table}") == [
+        (1 + 8 * 501, 9)
+    ]
 
 
 def test_bad_rows_must_fit_the_scratch_disk(landing):

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from typing import IO, Any
 
 from bucketload.storage.scratch import Scratch, share
+from bucketload.storage.seeking import Seeking
 
 _FEWEST_BLOCKS = 128
 _MOST_BLOCK_BYTES = 4 << 20
@@ -19,9 +20,9 @@ def cached(stream: IO[bytes], size: int, keeps_skipped: bool = False) -> IO[byte
     return io.BufferedReader(_BlockCache(stream, size, keeps_skipped))
 
 
-class _BlockCache(io.RawIOBase):
+class _BlockCache(Seeking, io.RawIOBase):
     def __init__(self, stream: IO[bytes], size: int, keeps_skipped: bool) -> None:
-        self._stream, self._size, self._position = stream, size, 0
+        self._stream, self.size, self._position = stream, size, 0
         self._disk, room = Scratch(keeps_own_limit=True), share()
         self._block_bytes = min(room // _FEWEST_BLOCKS, _MOST_BLOCK_BYTES)
         self._capacity = room // self._block_bytes
@@ -29,25 +30,15 @@ class _BlockCache(io.RawIOBase):
         self._next_block, self._most_skipped = 0, self._capacity // 2 if keeps_skipped else 1
         stream.seek(0)
 
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = max(offset + (0, self._position, self._size)[whence], 0)
-        return self._position
-
     def readinto(self, buffer: Any) -> int:
-        if self._position >= self._size:
+        if self._position >= self.size:
             return 0
         block, within = divmod(self._position, self._block_bytes)
         if block not in self._slots:
             self._fetch(block)
         self._slots.move_to_end(block)
         self._disk.seek(self._slots[block] * self._block_bytes + within)
-        data = self._disk.read(min(len(buffer), self._block_bytes - within, self._size - self._position))
+        data = self._disk.read(min(len(buffer), self._block_bytes - within, self.size - self._position))
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)

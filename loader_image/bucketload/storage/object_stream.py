@@ -8,6 +8,7 @@ from typing import IO, NamedTuple
 
 from bucketload.errors import TransientError
 from bucketload.errors.retrying import retry
+from bucketload.storage.seeking import Seeking
 
 _KEPT_START_BYTES = 64 << 10
 _BLOCK_BYTES = 1 << 20
@@ -21,7 +22,7 @@ class Body(NamedTuple):
     size: int
 
 
-class ObjectStream(io.BufferedIOBase):
+class ObjectStream(Seeking, io.BufferedIOBase):
     """One version of an object. It keeps one request open, and makes another after a seek or a broken connection."""
 
     def __init__(
@@ -35,16 +36,6 @@ class ObjectStream(io.BufferedIOBase):
         self._position = self._body_position = self._hashed = 0
         self._digest = hashlib.sha256()
         self._start = b""  # Readers look at the first bytes and go back, which should not take a request.
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = max(offset + (0, self._position, self.size)[whence], 0)
-        return self._position
 
     def read(self, size: int | None = -1) -> bytes:
         end = self.size if size is None or size < 0 else min(self._position + size, self.size)

@@ -10,6 +10,7 @@ from typing import IO, Any
 from bucketload.config.settings import LoaderSettings
 from bucketload.errors import BadFile, TransientError
 from bucketload.errors.causes import Kind
+from bucketload.storage.seeking import Seeking
 
 IN_MEMORY_BYTES = 1 << 20
 
@@ -70,23 +71,13 @@ def window(file: IO[bytes], start: int, size: int) -> IO[bytes]:
     return io.BufferedReader(_Window(file, start, size))
 
 
-class _Window(io.RawIOBase):
+class _Window(Seeking, io.RawIOBase):
     def __init__(self, file: IO[bytes], start: int, size: int) -> None:
-        self._file, self._start, self._size, self._position = file, start, size, 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._position = max(offset + (0, self._position, self._size)[whence], 0)
-        return self._position
+        self._file, self._start, self.size, self._position = file, start, size, 0
 
     def readinto(self, buffer: Any) -> int:
         self._file.seek(self._start + self._position)
-        data = self._file.read(max(min(len(buffer), self._size - self._position), 0))
+        data = self._file.read(max(min(len(buffer), self.size - self._position), 0))
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
