@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import chain, islice
 
 from bucketload.config import Source
-from bucketload.formats.chunk import Chunk, beside_the_rows
+from bucketload.formats.chunk import MAX_RECORD_BYTES, Chunk, beside_the_rows
 from bucketload.formats.containers import Member
 from bucketload.formats.json import dynamodb
 from bucketload.formats.json.bulk import parse_in_bulk
@@ -76,10 +76,10 @@ def _chunks(blocks: Iterator[bytes], block_bytes: int) -> Iterator[Chunk]:
     unread, line = b"", 1
     following: bytes | None = next(blocks)
     while unread or following is not None:
-        if following is not None and b"\n" not in unread:
+        while following is not None and b"\n" not in unread and len(unread) <= MAX_RECORD_BYTES:
             unread, following = unread + following, next(blocks, None)
         end = len(unread) if following is None else unread.rfind(b"\n") + 1
-        if not end or not (parsed := parse_in_bulk(memoryview(unread)[:end], line)):
+        if not 0 < end <= MAX_RECORD_BYTES or not (parsed := parse_in_bulk(memoryview(unread)[:end], line)):
             break
         chunk, size, lines = parsed
         yield chunk
