@@ -82,9 +82,9 @@ def parse_settings(name: str, text: str | None) -> Settings:
         raise ConfigError(
             f"there is no destination {name}: set {variable_of(name)} to its settings, {example}"
         )
-    # Both errors are left out as causes, because they quote the settings.
     import yaml
 
+    # Both errors are left out as causes, because they quote the settings.
     try:
         given = yaml.safe_load(text)
         return _BY_TYPE[_Typed.model_validate(given).type].model_validate(given)

@@ -63,9 +63,8 @@ def _load(transaction: Transaction, job: Job, entry: Entry, download: Download, 
         return _copy_and_commit(transaction, job, entry, download, sampler)
     except _InTheWay:
         raise
-    except (
-        Exception
-    ) as error:  # Staging will meet it too, and knows what to do about it. Its words may quote the file.
+    except Exception as error:
+        # Staging will meet it too, and knows what to do about it. Its words may quote the file.
         raise _InTheWay(f"one pass met {type(error).__name__}") from error
 
 

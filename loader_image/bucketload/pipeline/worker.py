@@ -184,21 +184,16 @@ class Worker:
             outcome = error
         if isinstance(outcome, TableChanged):
             return outcome
-        changed = None
         if isinstance(outcome, list):
             recorded += outcome
-        elif half := len(files) // 2:  # One of them is at fault, and nothing says which.
+            self._take_back_columns([it.entry_id for it in outcome if it.state != State.LOADED])
+            return None
+        if half := len(files) // 2:  # One of them is at fault, and nothing says which.
             changed = self._commit(files[:half], early_verdicts, recorded)
             return changed or self._commit(files[half:], [], recorded)
-        else:
-            entry = files[0].entry
-            verdict = (
-                missing(entry, outcome) if isinstance(outcome, FileGone) else held(entry, *outcome.causes)
-            )
-            changed = self._commit([], [*early_verdicts, verdict], recorded)
-        if isinstance(outcome, list):
-            self._take_back_columns([it.entry_id for it in outcome if it.state != State.LOADED])
-        return changed
+        entry = files[0].entry
+        verdict = missing(entry, outcome) if isinstance(outcome, FileGone) else held(entry, *outcome.causes)
+        return self._commit([], [*early_verdicts, verdict], recorded)
 
     def _take_back_columns(self, not_loaded_ids: list[int]) -> None:
         """Also those of an earlier attempt, which ended before its commit."""

@@ -86,8 +86,9 @@ def _parse_quoted_record(text: str, start: int, dialect: Dialect, line: int, fin
     fault = None
     position = start
     if not dialect.escaping:  # The cells before the first quote are split in one go.
-        *plain, rest = dialect.separator.split(text[start : text.index(dialect.quote, start)], _MOST_CELLS)
-        cells, position = [cell or None for cell in plain], text.index(dialect.quote, start) - len(rest)
+        first_quote = text.index(dialect.quote, start)
+        *plain, rest = dialect.separator.split(text[start:first_quote], _MOST_CELLS)
+        cells, position = [cell or None for cell in plain], first_quote - len(rest)
     while True:
         quoted = None
         opens = bool(dialect.quote) and text.startswith(dialect.quote, position)
