@@ -2,7 +2,7 @@
 
 import re
 import zoneinfo
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -60,7 +60,26 @@ def _known_zone(zone: str) -> str:
         raise ValueError(f"{zone!r} is not a time zone such as Europe/Berlin or UTC") from error
 
 
+def _as_folder(path: str) -> str:
+    if not re.match(r"s3://[\w.-]{3,255}(/|$)", path):
+        raise ValueError("it must look like s3://bucket/folder/")
+    if "*" in path:
+        raise ValueError("it names a folder; put patterns under `include`")
+    return path if path.endswith("/") else f"{path}/"
+
+
+def as_moment(given: object) -> datetime:
+    """A date is its first instant. Without a zone, it is in UTC."""
+    try:
+        moment = datetime.fromisoformat(str(given))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("it must be a date or a time, such as 2031-01-31 or 2031-01-31T18:00:00Z") from None
+
+
 Zone = Annotated[str, AfterValidator(_known_zone)]
+Folder = Annotated[str, Field(pattern=r"^s3://"), AfterValidator(_as_folder)]
+Moment = Annotated[datetime, BeforeValidator(as_moment), WithJsonSchema({"type": "string"})]
 
 
 class Partition(NamedTuple):
@@ -192,6 +211,8 @@ class Pod(Section):
     resources: Resources = Resources()
     scratch_size: Annotated[str, Field(pattern=r"^[0-9]+(\.[0-9]+)?[MGT]i?$")] | None = None
     """The disk for the files that a pod is working on, such as `100Gi`."""
+    service_account: Annotated[str, Field(pattern=r"^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$")] | None = None
+    """A service account for this source's pods alone, so that other sources' pods cannot read its files."""
     node_selector: dict[str, str] | None = None
     """As `nodeSelector` in a pod's spec."""
     tolerations: list[dict[str, Any]] | None = None

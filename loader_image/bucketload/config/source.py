@@ -19,9 +19,11 @@ from bucketload.config.sections import (
     Column,
     Count,
     Duration,
+    Folder,
     FormatName,
     Mark,
     ModeName,
+    Moment,
     Names,
     Partition,
     Partitions,
@@ -35,6 +37,7 @@ from bucketload.config.sections import (
     Zone,
     duration,
 )
+from bucketload.config.upkeep import AfterLoad, Retain
 from bucketload.errors.causes import SourceKeys
 from bucketload.schema.date_formats import EPOCHS, with_zone_code
 from bucketload.schema.names import MAX_NAME_BYTES, column_name
@@ -45,7 +48,7 @@ _UNDECLARED = Column()
 
 class Source(Section):
     name: str = Field(pattern=r"^[a-z][a-z0-9_]*$", max_length=50)
-    path: str = Field(pattern=r"^s3://")
+    path: Folder
     """The folder to load, such as `s3://landing/orders/`."""
     preset: presets.PresetName | None = Field(default=None, exclude=True)  # A dump has its keys instead.
     """The keys for a [known feed](../recipes.md). The source's own go on top."""
@@ -60,6 +63,11 @@ class Source(Section):
     """Globs below `path`. A glob without `/` matches a file's name at any depth."""
     exclude: list[str] = []
     """Globs below `path` to leave alone."""
+    modified_after: Moment | None = None
+    """For a [feed that another tool has loaded](../taking-over.md): files from before this date or time are
+    recorded as adopted, and not read. Without a zone, it is in UTC."""
+    moved_from: Folder | None = None
+    """The source's [former `path`](../taking-over.md#moving-a-path). Each file keeps its rows and its place in the order."""
     format: Literal["auto", FormatName] = "auto"
     """The format of files whose extension does not say."""
     path_pattern: Annotated[str, Field(pattern=r"\{[^{}/]+\}")] | list[str] | None = None
@@ -121,6 +129,10 @@ class Source(Section):
     trailer: Trailer | None = None
     xlsx: Xlsx = Xlsx()
     recent: Recent | None = None
+    after_load: AfterLoad | None = None
+    retain: Retain = Retain()
+    grant_select: Annotated[Texts, Field(max_length=100)] = []
+    """Roles that may read the table, in PostgreSQL or Snowflake. Taking one off the list revokes nothing."""
     batch: Batching = Batching()
     pod: Pod = Pod()
     max_active_batches: Positive | None = None
@@ -130,15 +142,6 @@ class Source(Section):
     @classmethod
     def _fill_in(cls, given: Any) -> Any:
         return {**presets.applied_to(given), "table": given.get("table") or f"raw.{given.get('name')}"}
-
-    @field_validator("path")
-    @classmethod
-    def _check_path(cls, path: str) -> str:
-        if not re.match(r"s3://[\w.-]{3,255}(/|$)", path):
-            raise ValueError("it must look like s3://bucket/folder/")
-        if "*" in path:
-            raise ValueError("it names a folder; put patterns under `include`")
-        return path if path.endswith("/") else f"{path}/"
 
     @field_validator("table")
     @classmethod
@@ -198,6 +201,10 @@ class Source(Section):
             )
         if self.keeps_versions and self.bucket.endswith(DIRECTORY_BUCKET_SUFFIX):
             raise ValueError("`on_overwrite: keep_both` lists versions, which a directory bucket cannot do")
+        if self.moved_from == self.path:
+            raise ValueError("`moved_from` must be the former `path`, and not the present one")
+        if self.archive_folder and self.path.startswith(self.archive_folder):
+            raise ValueError("`after_load.move_to` must not be `path`, or a folder above it")
         for name, it in self.columns.items():
             zoneless = it.format and it.format not in EPOCHS and "%z" not in with_zone_code(it.format)
             if zoneless and (it.type or "").startswith("timestamptz") and not (it.timezone or self.timezone):
@@ -243,6 +250,10 @@ class Source(Section):
     def full_table(self) -> str:
         """The table's name in the ledger and in messages: `raw.orders`, or with a destination `lake.raw.orders`."""
         return f"{self.destination}.{self.table}" if self.destination else self.table
+
+    @property
+    def archive_folder(self) -> str | None:
+        return self.after_load.move_to if self.after_load else None
 
     @property
     def partitions(self) -> list[Partition]:
@@ -316,6 +327,9 @@ _NOT_IN_DIGEST = {
     "expect_every",
     "recent",
     "queue_url",
+    "after_load",
+    "retain",
+    "grant_select",
     "batch",
     "pod",
     "max_active_batches",
