@@ -34,7 +34,7 @@ snowflake: setup ## Run the tests of Snowflake, on an emulator (or on your accou
 	$(BIN)/pytest --numprocesses auto $(or $(ARGS),tests/snowflake tests/conformance tests/chaos)
 
 chaos: setup ## Load under 1,000 faults, and count every row (FAULTS=5000 SEED=7 ON=iceberg change that)
-	CHAOS_FAULTS=$(or $(FAULTS),1000) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos/test_chaos.py
+	CHAOS_FAULTS=$(or $(FAULTS),1000) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos/test_chaos.py tests/chaos/test_operations.py
 
 fuzz: packages ## Feed the compiled loops damaged input, under AddressSanitizer (FOR=600 SEED=7 change that)
 	$(BIN)/python -m tests.fuzz --seconds $(or $(FOR),60) --seed $(or $(SEED),1)

@@ -19,7 +19,9 @@ from bucketload.ledger.connection import Ledger
 from bucketload.ledger.picks import Pick
 from bucketload.pipeline import operations, reloading, restoring
 from bucketload.pipeline.load import load_batch, load_pending
+from bucketload.pipeline.maintenance import maintain
 from bucketload.pipeline.plan import plan_run
+from bucketload.pipeline.worker import Worker
 from bucketload.reporting.health import health_of
 from bucketload.reporting.summary import summarise
 from bucketload.storage.s3 import S3
@@ -105,6 +107,20 @@ class Landing:
         self.put(key, body)
         self._times[self.uri(key)] = datetime(2031, 1, 1, tzinfo=UTC) + timedelta(seconds=second)
 
+    def copy_to(self, folder, in_parts=False):
+        """Copy the source's files to another folder of its bucket. `in_parts` gives them other ETags."""
+        for key in self.in_bucket():
+            body = self.client.get_object(Bucket=self.name, Key=f"in/{key}")["Body"].read()
+            place = {"Bucket": self.name, "Key": folder + key}
+            if not in_parts:
+                self.client.put_object(**place, Body=body)
+                continue
+            place["UploadId"] = self.client.create_multipart_upload(**place)["UploadId"]
+            etag = self.client.upload_part(**place, PartNumber=1, Body=body)["ETag"]
+            self.client.complete_multipart_upload(
+                **place, MultipartUpload={"Parts": [{"PartNumber": 1, "ETag": etag}]}
+            )
+
     def delete(self, key):
         self.client.delete_object(Bucket=self.name, Key=f"in/{key}")
 
@@ -151,7 +167,43 @@ class Landing:
         pick = Pick(**{"patterns": keys} | pick)
         return operations.perform(self.ledger, OPERATIONS.get(operation, operation), self.source, pick, "me")
 
+    def before_next_commit(self, monkeypatch, action):
+        """Do something once, between a loader's reading of its files and their commit."""
+        commit = Worker._commit
+
+        def act_first(*arguments):
+            monkeypatch.setattr(Worker, "_commit", commit)
+            action()
+            return commit(*arguments)
+
+        monkeypatch.setattr(Worker, "_commit", act_first)
+
+    def maintain(self):
+        done = []
+        maintain(self.source, self.ledger, self.s3, "me", done.append)
+        return done
+
+    def audit(self):
+        query = "select action, actor from bucketload.audit where table_name = %s order by acted_at"
+        return self.sql(query, self.full_table)
+
+    def in_bucket(self, prefix="in/"):
+        """The keys below that prefix, without it."""
+        listed = self.client.list_objects_v2(Bucket=self.name, Prefix=prefix).get("Contents", [])
+        return [it["Key"].removeprefix(prefix) for it in listed]
+
+    def traces_of(self, text):
+        """The ledger's tables, and the destination's own tables or files, that have the text anywhere."""
+        tables = self.sql("select tablename from pg_tables where schemaname = 'bucketload'")
+        query = "select 1 from bucketload.{} it where strpos(lower(it::text), %s) > 0 limit 1"
+        found = [name for (name,) in tables if self.sql(query.format(name), text.lower())]
+        return found + self.destination.traces_of(self.table, text.lower())
+
     # The command line
+
+    def run(self, command, *arguments):
+        """A command on this source."""
+        return self.command(command, self.source_file, *arguments)
 
     @property
     def environment(self):

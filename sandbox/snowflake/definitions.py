@@ -61,12 +61,14 @@ class Definitions:
         return re.sub(r"(get_ddl\('table', |system\$last_change_commit_time\()'([^']*)'\)", answer, sql)
 
     def grant(self, sql: str) -> None:
-        found = re.fullmatch(r"(?is)grant (\w+) on table (.*) to role (\w+)", sql)
+        if sql.startswith("grant usage on schema"):  # No right is enforced here.
+            return
+        found = re.fullmatch(r'(?is)grant (\w+) on table (.*) to role "?(\w+)"?', sql)
         assert found, sql
         table, privilege, role = self._catalog[self.name(found[2])], found[1].upper(), found[3].upper()
         if privilege == "OWNERSHIP":
             table.owner = role
-        else:
+        elif (privilege, role) not in table.grants:
             table.grants.append((privilege, role))
 
     def create(self, statement: exp.Create) -> None:

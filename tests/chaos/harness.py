@@ -65,7 +65,7 @@ class Harness:
         sender = sender_class(self.s3.client(), bucket)
         return Source(file, sender, Checker(self.url, self.destination, table, sender))
 
-    def play_round(self, commands=None):
+    def play_round(self, commands=None, afterwards=None):
         source = self.sources[self.rounds % len(self.sources)]
         self.rounds += 1
         self.note(f"round {self.rounds}: {source.file.stem}")
@@ -76,8 +76,9 @@ class Harness:
         source.checker.check(caught_up=False)
 
         # All the help that recovery gets: the source's next scheduled run.
-        with self.start(["load", source.file]) as next_run:
-            assert next_run.wait() == 0, next_run
+        for arguments in filter(None, (afterwards, ["load", source.file])):
+            with self.start(arguments) as next_run:
+                assert next_run.wait() == 0, next_run
         source.checker.check(caught_up=True)
 
     def _commands(self, source):

@@ -6,26 +6,22 @@ from bucketload.errors import ConfigError, Refused
 from tests.files import parquet
 
 
-def run(landing, command, *arguments):
-    return landing.command(command, landing.source_file, *arguments)
-
-
 def test_retry_once_a_person_has_added_the_missing_column(landing):
     landing.configure(new_columns="hold")
     landing.load({"a.csv": "n\n1\n"})
     landing.load({"b.csv": "n,more\n2,x\n", "c.csv": "n,more\n3,y\n"})
     landing.destination.add_column(landing.table, "more", "text")
-    assert run(landing, "retry", landing.entry("b.csv").id).returncode == 0
+    assert landing.run("retry", landing.entry("b.csv").id).returncode == 0
     assert landing.states() == {"a.csv": "loaded", "b.csv": "loaded", "c.csv": "held"}
-    assert run(landing, "retry", "--later").returncode == 0
+    assert landing.run("retry", "--later").returncode == 0
     assert landing.load().rows == 1
     assert landing.rows() == [(1, None), (2, "x"), (3, "y")]
 
 
 def test_skipped_version_stays_skipped_and_the_next_loads(landing):
     landing.load({"100%_a.csv": "n\n1,2\n", "100xxa.csv": "n\n1,3\n"})
-    assert run(landing, "skip", "nothing*").returncode == 1
-    assert "1 file skipped" in run(landing, "skip", "100%_*").stdout
+    assert landing.run("skip", "nothing*").returncode == 1
+    assert "1 file skipped" in landing.run("skip", "100%_*").stdout
     landing.configure(max_rejects=1)
     landing.load()
     assert landing.states() == {"100%_a.csv": "ignored", "100xxa.csv": "loaded"}
@@ -38,10 +34,10 @@ def test_reload_reads_files_again_under_the_present_settings(landing):
     landing.load({"x/a.csv": "n\n1\nX\n", "x/gone.csv": "n\n2\n", "y/b.csv": "n\n3\nY\n"})
     landing.delete("x/gone.csv")
     landing.configure(columns={"n": "text"})
-    assert "2 files would reload" in run(landing, "reload", "x/*", "--dry-run").stdout
-    assert "0 files to reload" in run(landing, "reload", "--since", "2999-01-01", "--later").stdout
+    assert "2 files would reload" in landing.run("reload", "x/*", "--dry-run").stdout
+    assert "0 files to reload" in landing.run("reload", "--since", "2999-01-01", "--later").stdout
     assert landing.plan() == []
-    assert run(landing, "reload", "x/*").returncode == 0
+    assert landing.run("reload", "x/*").returncode == 0
     assert sorted(landing.column("n")) == ["1", "2", "3", "X"]
     assert landing.entry("x/gone.csv").state == "missing"
 
@@ -67,7 +63,7 @@ def test_restore_swaps_versions_exactly(landing):
     landing.load({"a.parquet": parquet(**good)})
     before = landing.rows("*")
     landing.load({"a.parquet": parquet(id=[9])})
-    assert "1 file restored" in run(landing, "restore", "a.parquet").stdout
+    assert "1 file restored" in landing.run("restore", "a.parquet").stdout
     assert landing.rows("*") == before
     assert [row["id"] for row in landing.replaced_rows()] == [9]
     assert landing.plan() == []
@@ -79,8 +75,8 @@ def test_prune_deletes_only_what_is_old_and_reloads_nothing(landing):
     landing.configure(max_rejects=1)
     landing.load({"a.csv": "n\n1\n2,3\n"})
     landing.load({"a.csv": "n\n4\n"})
-    assert "0 replaced rows and 0 rejects" in run(landing, "prune", "--older-than", 1).stdout
-    assert "1 replaced row and 1 reject" in run(landing, "prune", "--older-than", 0).stdout
+    assert "0 replaced rows and 0 rejects" in landing.run("prune", "--older-than", 1).stdout
+    assert "1 replaced row and 1 reject" in landing.run("prune", "--older-than", 0).stdout
     assert (landing.replaced_rows(), landing.rejects(), landing.column("n"), landing.plan()) == (
         [],
         [],
@@ -120,20 +116,6 @@ def test_restore_after_a_reload_brings_back_other_bytes(landing):
     landing.load()
     landing.act("restore", "a.csv")
     assert landing.column("n") == [1]
-
-
-@pytest.mark.parametrize("name", ["context", "context.ip"])
-def test_restore_brings_back_only_rows_without_it(landing, name):
-    """Without a field that the source has come to drop."""
-    context = '{"ip": "10.9.8.7", "os": "kept"}'
-    landing.load({"a.jsonl": f'{{"id": 1, "context": {context}}}'})
-    landing.configure(columns={name: {"drop": True}})
-    landing.load({"a.jsonl": f'{{"id": 2, "context": {context}}}'})
-    with pytest.raises(Refused, match="now drops"):
-        landing.act("restore", "a.jsonl")
-    landing.load({"a.jsonl": f'{{"id": 3, "context": {context}}}'})
-    landing.act("restore", "a.jsonl")
-    assert landing.column("id") == [2]
 
 
 @pytest.mark.parametrize("settings", [{}, {"duplicates": "skip"}], ids=["held", "skipped"])

@@ -11,6 +11,7 @@ from tests.files import numbered_csv
 def test_table_made_beforehand_keeps_its_types_and_its_rows(landing):
     types = {"Unit Price": "numeric(6,2)", "n": landing.destination.nine_digits, "note": "text"}
     landing.destination.create(landing.table, types, [(Decimal(9), 7, "mine")], required=["Unit Price"])
+    landing.configure(modified_after="2000-01-01")
     landing.load({"a.csv": "unit price,n\n1.5,1\n", "b.csv": "unit price,n\n1.005,2\n"})
     landing.load({"c.csv": "unit price,n\n,3\n", "d.csv": "unit price,n\n2,2147483648\n"})
     assert landing.types() == types
@@ -24,7 +25,7 @@ def test_table_made_beforehand_keeps_its_types_and_its_rows(landing):
 def test_merge_into_a_table_made_beforehand_keeps_its_own_columns(landing):
     types = {"id": "bigint", "v": "text", "checked": "boolean"}
     landing.destination.create(landing.table, types, [(1, "mine", True), (2, "mine", False)])
-    landing.configure(mode="merge", merge_key="id")
+    landing.configure(mode="merge", merge_key="id", modified_after="2000-01-01")
     landing.load({"a.csv": "id,v\n1,theirs\n"})
     assert landing.rows() == [(1, "theirs", True), (2, "mine", False)]
 

@@ -63,6 +63,10 @@ class Destination(ABC):
         Tests look only at their whole numbers and their text.
         """
 
+    @abstractmethod
+    def traces_of(self, table, text):
+        """The names of the table, and of whatever is kept beside it, that have this lower-case text in any case."""
+
     # What a user does to a table, beside the loader
 
     @abstractmethod

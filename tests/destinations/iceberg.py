@@ -9,6 +9,7 @@ from datetime import UTC, time
 from decimal import Context, Decimal
 
 import boto3
+import fastavro
 import psycopg
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -109,6 +110,27 @@ class IcebergDestination(Destination):
             kept = connection.execute(query, [self.full_name(table)]).fetchall()
         files = {location: self.read_parquet(location).to_pylist() for location in dict(kept)}
         return [row for location, file_id in kept for row in files[location] if row["_file_id"] == file_id]
+
+    def traces_of(self, table, text):
+        """Data files and manifests are compressed, so they are opened. A manifest has only a value's start."""
+
+        def content(location):
+            bucket, _, key = location.removeprefix("s3://").partition("/")
+            data = self.s3.get_object(Bucket=bucket, Key=key)["Body"].read()
+            if key.endswith(".avro"):
+                return repr(list(fastavro.reader(io.BytesIO(data))))
+            return repr(self.read_parquet(location).to_pylist() if key.endswith(".parquet") else data)
+
+        buckets = (self.bucket, *(["side"] if "side_path" in self.options else []))
+        pages = self.s3.get_paginator("list_objects_v2")
+        keys = (
+            (name, it["Key"])
+            for name in buckets
+            for page in pages.paginate(Bucket=name)
+            for it in page.get("Contents", [])
+        )
+        own = (f"s3://{bucket}/{key}" for bucket, key in keys if table.partition(".")[2] in key)
+        return [location for location in own if text[:15] in content(location).lower()]
 
     def read_parquet(self, location):
         bucket, _, key = location.removeprefix("s3://").partition("/")

@@ -62,6 +62,10 @@ class PostgresDestination(Destination):
         """
         return [row for (row,) in self._run(query, table)]
 
+    def traces_of(self, table, text):
+        query = "select from {} it where strpos(lower(it::text), {}) > 0"
+        return [table] if self.types(table) and self._run(query, _quoted(table), text).rowcount else []
+
     def create(self, table, types, rows=(), required=()):
         columns = (_column(name, type + " not null" * (name in required)) for name, type in types.items())
         self._run("create table {} ({})", _quoted(table), _listed(columns))

@@ -106,6 +106,10 @@ class SnowflakeDestination(Destination):
         ]
         return [{_logical(name): value for name, value in row.items()} for row in rows]
 
+    def traces_of(self, table, text):
+        names = [table, *(self.side_table(table, name) for name in self.side_tables(table))]
+        return [name for name in names if text in repr(self._unless_missing(f"select * from {name}")).lower()]
+
     def create(self, table, types, rows=(), required=()):
         columns = (
             f"{_stored(name)} {_TYPES.get(type, type)}{' not null' * (name in required)}"

@@ -9,7 +9,6 @@ from pyiceberg import types as iceberg
 from pyiceberg.transforms import BucketTransform, TruncateTransform
 
 from bucketload.errors import ConfigError
-from bucketload.pipeline.maintenance import maintain
 from tests.iceberg.other_tools import data_files, delete_by_equality, delete_by_position
 
 
@@ -121,7 +120,7 @@ def test_rows_written_across_a_widening_get_their_values_back(landing, table, me
     if next_step == "load":
         landing.load({"b.csv": "id,amount\n2,1.5\n3,\n"})
     else:
-        assert maintain(landing.source, landing.ledger) == ["converted 1 data file to the table's types"]
+        assert landing.maintain() == ["converted 1 data file to the table's types"]
     assert list(filter(None, landing.column("amount"))) == [10, 1.5, 90]
 
 

@@ -10,7 +10,6 @@ import pytest
 from bucketload.destinations import remote_destination
 from bucketload.errors import ConfigError
 from bucketload.ledger import targets
-from bucketload.pipeline.maintenance import maintain
 from tests.iceberg.other_tools import roll_back
 from tests.iceberg.upkeep import keep_no_history, maintain_twice
 from tests.landing import Landing
@@ -67,7 +66,7 @@ def test_a_table_that_was_rolled_back(landing, table, settings, rows, way):
     roll_back(table(), old)
     assert f"snapshot {newest.snapshot_id}" in stops(landing, "was rolled back")
     with pytest.raises(ConfigError, match="was rolled back"):
-        maintain(landing.source, landing.ledger)
+        landing.maintain()
     if way == "undo":
         roll_back(table(), newest)
         landing.load()
@@ -208,7 +207,7 @@ def test_expiry_after_a_tagged_snapshot_is_no_rollback(landing, table):
     for id in (8, 9):
         table().append(pa.table({"id": [id]}))
     keep_no_history(table)
-    maintain(landing.source, landing.ledger)
+    landing.maintain()
     deliver(landing, 3)
     assert sorted(landing.column("id")) == [1, 2, 3, 4, 8, 9]
 

@@ -3,7 +3,6 @@ from datetime import date
 import pytest
 
 from bucketload.destinations.iceberg import writing
-from bucketload.pipeline.maintenance import maintain
 from tests.destinations import clickhouse
 from tests.iceberg.other_tools import data_files
 
@@ -123,7 +122,7 @@ def test_a_new_partitioning_in_a_commit_that_writes_old_rows_again(landing, tabl
     landing.configure(partition_by=before, **settings)
     for id in range(4):
         landing.load({f"{id}.csv": f"{header}{id},eu,de,2031-01-05,10\n"})
-    maintain(landing.source, landing.ledger)
+    landing.maintain()
     landing.configure(partition_by=["country" if before == ["region"] else "day(day)"], **settings)
     key, amount = ("3.csv", 11) if rewrite == "correction" else ("4.csv", 1.5)
     landing.load({key: f"{header}{key[0]},am,us,2031-01-06,{amount}\n"})

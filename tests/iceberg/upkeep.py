@@ -1,7 +1,5 @@
 """Maintenance without the days of waiting."""
 
-from bucketload.pipeline.maintenance import maintain
-
 OWN = "(select id from bucketload.targets where table_name = %s)"
 
 
@@ -10,7 +8,7 @@ def keep_no_history(table):
 
 
 def maintain_twice(landing, days_apart=4):
-    done = maintain(landing.source, landing.ledger)
+    done = landing.maintain()
     earlier = f"update bucketload.unreferenced_files set seen_at = seen_at - %s * interval '1d' where target_id = {OWN}"
     landing.sql(earlier, days_apart, landing.full_table)
-    return done + maintain(landing.source, landing.ledger)
+    return done + landing.maintain()

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from bucketload.errors import ConfigError
-from bucketload.pipeline import restoring
+from bucketload.pipeline import pruning
 from tests.landing import Landing
 
 
@@ -33,7 +33,7 @@ def test_publication_of_all_tables(postgres, moto, tmp_path):
         for value in (1, 2):
             landing.load({"a.csv": f"n\n{value}\n3,4\n"})
         landing.act("restore", "a.csv")
-        assert landing.ledger.run(restoring.prune, None, timedelta()) == (1, 2)
+        assert landing.ledger.run(pruning.prune, None, timedelta(), "me") == (1, 2)
         assert landing.column("n") == [1]
 
         landing.sql("alter table {table} replica identity default")

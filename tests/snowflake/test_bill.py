@@ -6,7 +6,6 @@ from datetime import timedelta
 import pytest
 
 from bucketload.destinations.snowflake import upkeep, uploading
-from bucketload.pipeline.maintenance import maintain
 from bucketload.reporting.metrics import LedgerCollector
 
 
@@ -117,9 +116,9 @@ def test_maintenance_drops_only_what_dead_loaders_left(landing, sql, monkeypatch
     for name in ("SCRATCH$01", "REPLACED$02", "SET_ASIDE$03"):
         sql(f"create table {destination.side_table(landing.table, name)} (n number)")
     before = set(destination.side_tables(landing.table))
-    assert maintain(landing.source, landing.ledger) == []
+    assert landing.maintain() == []
     monkeypatch.setattr(upkeep, "_LEFT_BEHIND_AFTER", timedelta())
-    assert maintain(landing.source, landing.ledger) == ["dropped 2 tables that loaders had left behind"]
+    assert landing.maintain() == ["dropped 2 tables that loaders had left behind"]
     assert before - set(destination.side_tables(landing.table)) == {"SCRATCH$01", "REPLACED$02"}
     landing.act("restore", "a.csv")
     assert landing.column("n") == [1]

@@ -248,3 +248,10 @@ def test_a_rebuild_never_drops_a_row_access_policy(landing, sql, account):
     sql("alter table {table} add row access policy {table}_rows on (id)")
     landing.load({"b.csv": "id,n\n2,2.5\n"})
     assert "it has a policy" in landing.held("b.csv")
+
+
+def test_grant_select(landing, sql, emulator):
+    landing.configure(grant_select=["analyst"])
+    landing.load({"a.csv": "n\n1\n"})
+    assert [tuple(it.values()) for it in sql("show grants on table {table}")] == [("SELECT", "ANALYST")]
+    assert landing.plan() == []

@@ -12,17 +12,20 @@ from bucketload.errors.wording import plural, printable
 
 if TYPE_CHECKING:
     from bucketload.config import Source
+    from bucketload.ledger.entries import Entry
+    from bucketload.ledger.picks import Pick
 
 _MOST_NAMED = 10
-_FILES_HELP = (
+FILES_HELP = (
     "Each FILE is a file's id, its URI, or its key below the source's path, in which * stands for any text."
 )
 
 source_argument = click.argument("source_file", metavar="SOURCE.yaml")
 later_option = click.option("--later", is_flag=True, help="Leave the loading to the source's next run.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
 
 
-@click.command(epilog=_FILES_HELP)
+@click.command(epilog=FILES_HELP)
 @source_argument
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @later_option
@@ -35,7 +38,7 @@ def retry(source_file: str, files: Sequence[str], later: bool) -> None:
         load_source(source)
 
 
-@click.command(epilog=_FILES_HELP)
+@click.command(epilog=FILES_HELP)
 @source_argument
 @click.argument("files", nargs=-1, metavar="FILE...")
 @click.option("--empty-table", is_flag=True, help="Instead, go on with a table that was emptied on purpose.")
@@ -56,7 +59,7 @@ def accept(source_file: str, files: Sequence[str], empty_table: bool, later: boo
         load_source(source)
 
 
-@click.command(epilog=_FILES_HELP)
+@click.command(epilog=FILES_HELP)
 @source_argument
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def skip(source_file: str, files: Sequence[str]) -> None:
@@ -66,7 +69,7 @@ def skip(source_file: str, files: Sequence[str]) -> None:
     _run_operation(operations.skip, source_file, files, "skipped", "held or pending")
 
 
-@click.command(epilog=_FILES_HELP)
+@click.command(epilog=FILES_HELP)
 @source_argument
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
@@ -74,12 +77,16 @@ def skip(source_file: str, files: Sequence[str]) -> None:
 )
 @click.option("--since", type=click.DateTime(), help="Only files modified at or after this, in UTC.")
 @click.option("--before", type=click.DateTime(), help="Only files modified before this, in UTC.")
+@click.option(
+    "--adopted", is_flag=True, help="Instead, load adopted files whose rows the table does not have."
+)
 @click.option("--dry-run", is_flag=True, help="Only say which files.")
 @later_option
 def reload(
     source_file: str,
     files: Sequence[str],
     everything: bool,
+    adopted: bool,
     dry_run: bool,
     later: bool,
     **times: datetime | None,
@@ -90,21 +97,30 @@ def reload(
     if everything == bool(files or any(times.values())):
         raise click.UsageError("give FILE, --since or --before, or else --all")
     utc = {name: time and time.replace(tzinfo=UTC) for name, time in times.items()}
-    operation = (lambda *arguments: reloading.reloadable(*arguments[:-1])) if dry_run else reloading.reload
+    find, do = (
+        (reloading.adopted, reloading.load_adopted) if adopted else (reloading.reloadable, reloading.reload)
+    )
+    operation = (lambda *arguments: find(*arguments[:-1])) if dry_run else do
     done = "would reload" if dry_run else "to reload"
-    source = _run_operation(operation, source_file, files, done, "loaded", reloading.left_out, **utc)
+    source = _run_operation(
+        operation, source_file, files, done, "adopted" if adopted else "loaded", reloading.left_out, **utc
+    )
     if not (later or dry_run):
         load_source(source)
 
 
-@click.command(epilog=_FILES_HELP)
+@click.command(epilog=FILES_HELP)
 @source_argument
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 def restore(source_file: str, files: Sequence[str]) -> None:
-    """Put back the rows that a file's new version replaced."""
-    from bucketload.pipeline import restoring
+    """Put back the rows that a file's new version replaced, or that were unloaded."""
+    from bucketload.ledger import targets
+    from bucketload.ledger.connection import Ledger
+    from bucketload.pipeline import dropping, restoring
 
-    _run_operation(restoring.restore, source_file, files, "restored", "replaced")
+    source = _run_operation(restoring.restore, source_file, files, "restored", "replaced or unloaded")
+    with Ledger() as ledger:
+        ledger.run(dropping.drop_from_history, ledger.run(targets.find_or_add, source), source)
 
 
 @click.command()
@@ -114,11 +130,11 @@ def prune(source_file: str | None, days: int) -> None:
     """Delete old replaced rows and rejects: of one source's table, or of all."""
     from bucketload.config import read_source
     from bucketload.ledger.connection import Ledger
-    from bucketload.pipeline import restoring
+    from bucketload.pipeline import pruning
 
     table = read_source(source_file).full_table if source_file else None
     with Ledger() as ledger:
-        rows, rejects = ledger.run(restoring.prune, table, timedelta(days))
+        rows, rejects = ledger.run(pruning.prune, table, timedelta(days), user_name())
     click.echo(f"deleted {plural(rows, 'replaced row')} and {plural(rejects, 'reject')}")
 
 
@@ -138,13 +154,11 @@ def _run_operation(
     """
     from bucketload.config import read_source
     from bucketload.ledger.connection import Ledger
-    from bucketload.ledger.picks import Pick
     from bucketload.pipeline.operations import perform
 
     source = read_source(source_file)
-    ids = [int(file) for file in files if file.isdecimal() and len(file) < 19]
     with Ledger() as ledger:
-        pick = Pick(tuple(ids), tuple(files), **times)
+        pick = pick_of(files, **times)
         entries = perform(ledger, operation, source, pick, user_name())
         others = ledger.run(left_out, source, pick) if left_out else []
     for entry in [it for it in others if it not in entries][:_MOST_NAMED]:
@@ -153,10 +167,22 @@ def _run_operation(
         raise click.ClickException(
             f"no file of {source.name} that is {eligible} matches. See `bucketload status`"
         )
-    click.echo(f"{source.name}: {plural(len(entries), 'file')} {outcome}")
-    for entry in entries[:_MOST_NAMED]:
-        click.echo(f"  {printable(entry.uri)}")
+    click.echo("\n".join([f"{source.name}: {plural(len(entries), 'file')} {outcome}", *name_some(entries)]))
     return source
+
+
+def pick_of(files: Sequence[str], **times: datetime | None) -> "Pick":
+    from bucketload.ledger.picks import Pick
+
+    return Pick(
+        tuple(int(file) for file in files if file.isdecimal() and len(file) < 19), tuple(files), **times
+    )
+
+
+def name_some(entries: "Sequence[Entry]") -> list[str]:
+    uris = list(dict.fromkeys(entry.uri for entry in entries))
+    more = [f"  and {len(uris) - _MOST_NAMED:,} more"] if len(uris) > _MOST_NAMED else []
+    return [*(f"  {printable(uri)}" for uri in uris[:_MOST_NAMED]), *more]
 
 
 def user_name() -> str:

@@ -32,6 +32,16 @@ def write_outcome_file(text: str) -> None:
             Path(path).write_bytes(text.encode()[:_OUTCOME_BYTES].decode(errors="ignore").encode())
 
 
+def ask_first(lines: Sequence[str], yes: bool) -> None:
+    """Say what is about to happen. Without `--yes`, go on only if a person in a terminal agrees."""
+    for line in lines:
+        click.echo(line)
+    if not yes and not sys.stdin.isatty():
+        raise click.UsageError("nothing was done. To do it, add --yes")
+    if not yes:
+        click.confirm("Go ahead?", abort=True)
+
+
 def format_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Lay rows out as aligned columns of plain text, with whole numbers to the right."""
     texts = [[f"{it:,}" if isinstance(it, int) else printable(str(it or "")) for it in row] for row in rows]

@@ -67,7 +67,8 @@ class Source(Section):
     """For a [feed that another tool has loaded](../taking-over.md): files from before this date or time are
     recorded as adopted, and not read. Without a zone, it is in UTC."""
     moved_from: Folder | None = None
-    """The source's [former `path`](../taking-over.md#moving-a-path). Each file keeps its rows and its place in the order."""
+    """The source's [former `path`](../taking-over.md#moving-a-path). Each file keeps its rows, and its
+    place in the order."""
     format: Literal["auto", FormatName] = "auto"
     """The format of files whose extension does not say."""
     path_pattern: Annotated[str, Field(pattern=r"\{[^{}/]+\}")] | list[str] | None = None

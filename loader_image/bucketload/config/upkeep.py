@@ -38,4 +38,4 @@ class Retain(Section):
     rejects: Age | None = None
     """How long bad rows are kept. By default, for ever."""
     runs: Age | None = None
-    """How long the ledger keeps its record of a run and its batches. By default, for ever. Files are never forgotten."""
+    """How long the ledger keeps a run and its batches. By default, for ever. It never forgets a file."""

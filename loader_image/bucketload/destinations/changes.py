@@ -7,7 +7,9 @@ from typing import Any
 
 from bucketload.config import Partition
 from bucketload.errors.causes import Cause, Kind, Suggestion
+from bucketload.ledger.shared_rows import Shared
 from bucketload.ledger.versions import Replacement
+from bucketload.schema.erasures import Erasure
 from bucketload.schema.names import column_name
 from bucketload.schema.types import ColumnType
 from bucketload.storage.spools import Spool
@@ -90,9 +92,13 @@ class MergeRule:
 
 @dataclass(frozen=True)
 class Append:
-    """Add the files' rows, and move those of the versions that they replace to the replaced rows."""
+    """Add the files' rows, and take out those of the versions that they replace.
+
+    Of those, the ones that the new version lacks go to the replaced rows. The others are `Committed.shared`.
+    """
 
     files: Sequence[StagedFile]
+    row_counts: Mapping[int, int]
     replaced: Sequence[Replacement]
     overlaps: Sequence[Overlap] = ()
     retypes: Sequence[Retype] = ()
@@ -158,8 +164,19 @@ class Restore:
 
     file_ids: Sequence[int]
     replaced: Sequence[Replacement]
+    shared: Sequence[Shared] = ()
+    """Their other rows. Each holder has them among its replaced rows, or is one of those that are replaced now."""
     by_hand: Sequence[Retype] = ()
     """As in `Merge`."""
+
+    @staticmethod
+    def lacks_rows(shared: Shared) -> Cause:
+        return Cause(
+            Kind.TABLE,
+            f"file {shared.file_id} has rows in common with file {shared.holder_id}, and some of those have been "
+            "deleted from the table",
+            remedy="Send that version again",
+        )
 
     @staticmethod
     def refusal(column: str) -> Cause:
@@ -169,6 +186,36 @@ class Restore:
             f"the column {column} is gone, or can no longer hold the old values",
             remedy="Give it its old name and type for the restore, or send that version again",
         )
+
+
+@dataclass(frozen=True)
+class Unload:
+    """Move these files' rows to the replaced rows, and forget the keys that they have deleted."""
+
+    files: Sequence[Replacement]
+    """Each is its own successor."""
+    rule: MergeRule | None
+
+    @property
+    def file_ids(self) -> list[int]:
+        return [it.old_id for it in self.files]
+
+
+@dataclass(frozen=True)
+class Erase:
+    """Delete the matching rows from the table, from its replaced rows and from its deleted keys."""
+
+    erasure: Erasure
+    buries_keys: MergeRule | None
+    """With this, the loaded rows' keys count as deleted, so that no older row of one takes its place."""
+
+
+@dataclass
+class Erased:
+    rows: list[tuple[int | None, int | None]] = field(default_factory=list)
+    """Of the table, each as its `_file_id` and `_row_number`."""
+    replaced_rows: list[tuple[int | None, int | None]] = field(default_factory=list)
+    deleted_keys: list[tuple[int | None, int | None]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -224,7 +271,7 @@ class Trial:
 
 
 Load = Append | Merge | Overwrite | OverwritePeriods
-Change = Load | Restore | ApplyDeletions | ChangeColumns
+Change = Load | Restore | Unload | Erase | ApplyDeletions | ChangeColumns
 Upkeep = Compact | Disown
 """What only a `RemoteDestination` is asked for."""
 
@@ -242,6 +289,9 @@ class Committed:
     """And how many of its own rows stayed out, because newer files have their periods."""
     report: str = ""
     """For `Upkeep`, what was done, in words."""
+    shared: Sequence[Shared] = ()
+    """The replaced versions' rows that their successors have too, and of which no copy was kept."""
+    erased: Erased = field(default_factory=Erased)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """What bucketload needs of a warehouse. tests/conformance checks it."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from bucketload.config import Partition, Source
 from bucketload.destinations.changes import (
@@ -17,6 +17,7 @@ from bucketload.destinations.changes import (
 )
 from bucketload.ledger.commits import Marker
 from bucketload.schema.capabilities import Capabilities
+from bucketload.schema.erasures import Erasure
 from bucketload.schema.names import LINEAGE
 from bucketload.schema.table import Table
 
@@ -42,6 +43,14 @@ class TableDescription:
         return self.lineage >= set(LINEAGE)
 
 
+class Purged(NamedTuple):
+    """In words."""
+
+    done: list[str]
+    left: list[str]
+    """Where the warehouse may still have the values."""
+
+
 class Sink(Protocol):
     """Arrow's own Parquet and IPC writers are such sinks."""
 
@@ -55,14 +64,25 @@ class Sink(Protocol):
     def close(self) -> None: ...
 
 
+class Drops(Protocol):
+    """What a source stores nowhere."""
+
+    def is_dropped(self, column: str) -> bool: ...
+
+    def has_dropped_fields(self, column: str) -> bool: ...
+
+    def without_fields(self, column: str, text: str) -> str | None:
+        """A cell that is not JSON stays as it is. One that only starts like JSON becomes null."""
+
+
 class ReplacedRows(Protocol):
     """The rows that an `Append` took out of the table. They are kept, so that a `Restore` can put them back."""
 
     def files_among(self, file_ids: Collection[int]) -> set[int]:
         """Those that still have some."""
 
-    def find_cell(self, file_ids: Collection[int], is_wanted: Callable[[str, str], bool]) -> str | None:
-        """The column of the first wanted value. `is_wanted` gets the column and the text of each that is not null."""
+    def drop_values(self, file_ids: Collection[int], drops: Drops) -> None:
+        """Take the dropped columns and fields out of those files' rows. The caller has the table's lock."""
 
     def overlap(self, old_id: int, new_id: int, columns: Collection[str]) -> bool:
         """Whether one of the old file's equals one of the new file's rows in the table, as in `changes.Overlap`."""
@@ -91,6 +111,18 @@ class Destination(Protocol):
 
     def count_rows(self, at_most: int | None = None, loaded_only: bool = False) -> int:
         """0 if there is no table. `loaded_only` leaves out the rows that have no `_file_id`."""
+
+    def rows_by_file(self) -> Mapping[int | None, int]:
+        """How many rows the table has with each `_file_id`."""
+
+    def count_erasable(self, erasure: Erasure) -> int:
+        """How many of the table's rows an `Erase` would delete."""
+
+    def purge(self, erasure: Erasure) -> Purged:
+        """After an `Erase`, take the values out of the table's history too. The caller has the table's lock."""
+
+    def grant_select(self, role: str) -> None:
+        """Let the role read the table, which exists. The caller has its lock."""
 
     def stage(self, file: StagedFile) -> Sink:
         """A sink that writes to the file's spool, in whichever form loads quickest. No reader sees those rows."""
@@ -163,9 +195,6 @@ class RemoteDestination(Destination, Protocol):
         One that is no longer fresh is not sent, because a clean-up may have taken its files.
         It is called within the ledger's transaction that records the answer.
         """
-
-    def rows_by_file(self) -> Mapping[int | None, int]:
-        """How many rows the table has with each `_file_id`."""
 
     def expire(self) -> list[str]:
         """Let old versions of the table go. The caller has the table's lock. Gives what was done, in words."""

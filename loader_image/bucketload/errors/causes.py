@@ -43,6 +43,7 @@ class Kind(StrEnum):
     UNRELATED_VERSION = "it has no row in common with the version that it would replace"
     OUTRANKED_VERSION = "its rows would lose to those of its own earlier version"
     LATE_PART = "a part is newer than its marker or manifest"
+    ADOPTED = "another tool has loaded it, or its earlier version"
 
     @property
     def key(self) -> str:
@@ -57,7 +58,7 @@ class Kind(StrEnum):
 # Nothing is wrong with such a file, but loading it would rest on a guess. A person may accept it.
 DOUBTS = (
     *(Kind.DUPLICATE, Kind.SMALL_SNAPSHOT, Kind.PART_OF_A_DUMP),
-    *(Kind.REWRITTEN_PART, Kind.UNRELATED_VERSION, Kind.OUTRANKED_VERSION, Kind.LATE_PART),
+    *(Kind.REWRITTEN_PART, Kind.UNRELATED_VERSION, Kind.OUTRANKED_VERSION, Kind.LATE_PART, Kind.ADOPTED),
 )
 
 

@@ -33,21 +33,33 @@ class Entry:
     rows: int
     rows_lost: bool
     """It loaded, and then the table was emptied or dropped."""
+    reload_of: int | None
+    hash_before_move: bytes | None
+    """Its source has moved, and with this hash it is only a copy of the version from before."""
     held_for: Kind | None
     accepted_doubts: list[Kind] = field(compare=False)
     parts: list[Part] | None = field(compare=False)
     """A complete folder's, or a manifest's."""
+
+    @property
+    def objects(self) -> list[tuple[str, str]]:
+        """The URI and the ETag of each object in S3 that it is read from."""
+        return (
+            [(self.uri, self.etag)]
+            if self.parts is None
+            else [(it.uri_within(self.uri), it.etag) for it in self.parts]
+        )
 
     def has_accepted(self, doubt: Kind) -> bool:
         return doubt in self.accepted_doubts
 
 
 def with_ids(transaction: Transaction, entry_ids: Collection[int]) -> list[Entry]:
-    return _select(transaction, "entry.id = any(%s::bigint[])", list(entry_ids))
+    return matching(transaction, "entry.id = any(%s::bigint[])", list(entry_ids))
 
 
 def loaded_or_held(transaction: Transaction, target: Target) -> list[Entry]:
-    return _select(transaction, "entry.target_id = %s and state in ('loaded', 'held')", target.id)
+    return matching(transaction, "entry.target_id = %s and state in ('loaded', 'held')", target.id)
 
 
 def loaded_since_listing_of(transaction: Transaction, target: Target, entry_id: int) -> list[Entry]:
@@ -55,11 +67,22 @@ def loaded_since_listing_of(transaction: Transaction, target: Target, entry_id: 
         entry.target_id = %s and state = 'loaded'
         and settled_at >= (select seen_at from bucketload.entries where id = %s)
     """
-    return _select(transaction, condition, target.id, entry_id)
+    return matching(transaction, condition, target.id, entry_id)
+
+
+def adopted(transaction: Transaction, target: Target) -> list[Entry]:
+    return matching(transaction, "entry.target_id = %s and state = 'adopted'", target.id)
+
+
+def to_search(transaction: Transaction, target: Target) -> list[Entry]:
+    """Every version that S3 may have."""
+    return matching(
+        transaction, "entry.target_id = %s and state <> 'missing' and not awaits_marker", target.id
+    )
 
 
 def with_rows(transaction: Transaction, target: Target) -> list[Entry]:
-    return _select(transaction, "entry.target_id = %s and state = 'loaded' and rows > 0", target.id)
+    return matching(transaction, "entry.target_id = %s and state = 'loaded' and rows > 0", target.id)
 
 
 def ids_that_had_rows(transaction: Transaction, target: Target) -> list[int]:
@@ -69,7 +92,7 @@ def ids_that_had_rows(transaction: Transaction, target: Target) -> list[int]:
 
 def held_for(transaction: Transaction, target: Target, kind: Kind) -> list[Entry]:
     condition = "entry.target_id = %s and is_open and state = 'held' and causes -> 0 ->> 'kind' = %s"
-    return _select(transaction, condition, target.id, kind.key)
+    return matching(transaction, condition, target.id, kind.key)
 
 
 def due_for_planning(transaction: Transaction, target: Target, source: Source) -> list[Entry]:
@@ -78,11 +101,11 @@ def due_for_planning(transaction: Transaction, target: Target, source: Source) -
         entry.target_id = %s and is_open and (state = 'pending' or config_digest <> %s or source <> %s)
         and (source = %s or starts_with(uri, %s))
     """
-    return _select(transaction, condition, target.id, source.digest, source.name, source.name, source.path)
+    return matching(transaction, condition, target.id, source.digest, source.name, source.name, source.path)
 
 
 def pending_in_batch(transaction: Transaction, run_id: int, batch_id: int) -> list[Entry]:
-    return _select(transaction, "run_id = %s and batch_id = %s and state = 'pending'", run_id, batch_id)
+    return matching(transaction, "run_id = %s and batch_id = %s and state = 'pending'", run_id, batch_id)
 
 
 def planned_under_other_settings(transaction: Transaction, batch_id: int, source: Source) -> list[Entry]:
@@ -92,7 +115,7 @@ def planned_under_other_settings(transaction: Transaction, batch_id: int, source
         and entry.target_id = (select id from bucketload.targets where table_name = %s)
         and state in ('pending', 'held') and config_digest <> %s
     """
-    return _select(transaction, condition, batch_id, batch_id, source.full_table, source.digest)
+    return matching(transaction, condition, batch_id, batch_id, source.full_table, source.digest)
 
 
 def sample_of_run(transaction: Transaction, run_id: int, size: int) -> list[Entry]:
@@ -105,14 +128,15 @@ def sample_of_run(transaction: Transaction, run_id: int, size: int) -> list[Entr
             ) parts order by part, id
         )
     """
-    return _select(transaction, condition, size, run_id)
+    return matching(transaction, condition, size, run_id)
 
 
-def _select(transaction: Transaction, condition: str, *values: object) -> list[Entry]:
-    """Oldest first. Of two files of one age, the shorter name is the likelier original."""
+def matching(transaction: Transaction, condition: str, *values: object) -> list[Entry]:
+    """The condition is SQL. Oldest first, and of two files of one age, the shorter name is the likelier original."""
     query = f"""
         select entry.id, uri, source, state::text, entry.etag, coalesce(version_id, found_version_id) as version_id,
                size, modified_at, forced, starts as attempts, marked_at, awaits_marker, rows, rows_lost,
+               reload_of, hash_before_move,
                case when state = 'held' then causes -> 0 ->> 'kind' end as held_for, accepted_doubts, parts
         from bucketload.entries entry join bucketload.objects object on object.id = entry.object_id
         where {condition} order by modified_at, length(uri), uri, entry.id

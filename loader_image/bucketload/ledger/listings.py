@@ -39,7 +39,7 @@ def new_versions(
 
 def _last_modified(transaction: Transaction, target: Target, uris: list[str]) -> dict[str, datetime]:
     query = """
-        select uri, max(modified_at)
+        select uri, max(greatest(modified_at, copied_at))
         from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id
         where object.target_id = %s and uri = any(%b) group by uri
     """
@@ -50,7 +50,8 @@ def _has_only_lost_parts(transaction: Transaction, target: Target, source: Sourc
     """Deleting an object never deletes rows, so under the same marker, fewer parts are no new delivery."""
     query = """
         select parts from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id
-        where object.target_id = %s and uri = %s and modified_at = %s and parts is not null order by entry.id desc
+        where object.target_id = %s and uri = %s and %s in (modified_at, copied_at) and parts is not null
+        order by entry.id desc
     """
     if not (earlier := transaction.execute(query, [target.id, folder.uri, folder.modified]).fetchone()):
         return False
@@ -60,7 +61,7 @@ def _has_only_lost_parts(transaction: Transaction, target: Target, source: Sourc
 
 def _known_versions(transaction: Transaction, target: Target, uris: list[str]) -> dict[str, "_KnownVersions"]:
     query = """
-        select uri, version_id, entry.etag, modified_at, state = 'loaded' or rows > 0 as was_loaded,
+        select uri, version_id, entry.etag, modified_at, state in ('loaded', 'adopted') or rows > 0 as was_loaded,
                state = 'replaced' and rows = 0 as was_passed_over
         from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id
         where object.target_id = %s and uri = any(%b) and state <> 'missing'

@@ -1,14 +1,12 @@
 """The bad rows that files have had set aside. They are in the ledger, whichever destination has the good ones."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 from typing import NamedTuple
 
 from psycopg import sql
 
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.copying import copy_from, send_spools
-from bucketload.ledger.targets import Target
 from bucketload.storage.spools import Spool
 
 
@@ -60,12 +58,3 @@ def of_file(transaction: Transaction, file_id: int, limit: int | None = None) ->
     with transaction.cursor("rejects") as cursor:
         cursor.itersize = 2000
         yield from map(StoredReject._make, cursor.execute(query, [file_id, limit]))
-
-
-def prune(transaction: Transaction, target: Target, age: timedelta) -> int:
-    """Delete those of files that were settled longer ago than `age`, and give how many."""
-    statement = """
-        delete from bucketload.bad_rows
-        where file_id in (select id from bucketload.entries where target_id = %s and settled_at < now() - %s)
-    """
-    return transaction.execute(statement, [target.id, age]).rowcount

@@ -140,6 +140,17 @@ def concerns(transaction: Transaction, tables: Sequence[str]) -> list[Concern]:
     for row in transaction.execute(waiting, [list(tables), _LONG_WAIT]):
         text = f"{row.uri}{f' and {row.folders - 1:,} more' * (row.folders > 1)}: {row.message}, for over an hour"
         found.append(Concern(row.table_name, row.source, text))
+    stuck = """
+        select table_name, source, count(*) as files, min(uri) as uri,
+               (array_agg(clearing_problem order by uri))[1] as problem
+        from bucketload.entries entry join bucketload.targets target on target.id = entry.target_id
+        join bucketload.objects object on object.id = object_id
+        where table_name = any(%s) and clearing_problem is not null and cleared_at is null
+        group by table_name, source
+    """
+    for row in transaction.execute(stuck, [list(tables)]):
+        text = f"`after_load` failed for {row.uri}{f' and {row.files - 1:,} more' * (row.files > 1)}: {row.problem}"
+        found.append(Concern(row.table_name, row.source, text))
     return found
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
-from bucketload.ledger import columns, picks, spellings, targets, transitions
+from bucketload.ledger import columns, moves, picks, shared_rows, spellings, targets, transitions
 from bucketload.ledger.columns import ColumnChange
 from bucketload.ledger.connection import Transaction
+from bucketload.ledger.shared_rows import Shared
 from bucketload.ledger.spellings import Learned
 from bucketload.ledger.targets import Target
 from bucketload.ledger.verdicts import Verdict
@@ -24,8 +25,14 @@ class Settlement:
     successors: Mapping[int, int] = field(default_factory=dict)
     """The entries that are replaced, each with the id of the one that replaces it."""
     restored: Sequence[int] = ()
+    unloaded: Sequence[int] = ()
+    reloads: Sequence[int] = ()
+    """The entries that are to load again, to fill the gap that the unloaded ones leave."""
+    erased: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """By entry, the numbers of the rows that it has no more."""
     who: str = ""
-    """The person who asked for the restore."""
+    """The person who asked for one of those."""
+    shared: Sequence[Shared] = ()
     left_empty: bool | None = None
     contract: dict[str, Any] | None = None
     column_changes: Sequence[ColumnChange] = ()
@@ -37,7 +44,8 @@ class Settlement:
 
     @property
     def entry_ids(self) -> list[int]:
-        return [*(verdict.entry_id for verdict in self.verdicts), *self.successors, *self.restored]
+        asked_for = [*self.restored, *self.unloaded, *self.reloads, *self.erased]
+        return [*(verdict.entry_id for verdict in self.verdicts), *self.successors, *asked_for]
 
     def as_json(self) -> str:
         return json.dumps(vars(self) | {"verdicts": [verdict.as_data() for verdict in self.verdicts]})
@@ -49,6 +57,8 @@ class Settlement:
             "verdicts": list(map(Verdict.from_data, data["verdicts"])),
             "successors": {int(old_id): new_id for old_id, new_id in data["successors"].items()},
             "column_changes": list(map(ColumnChange._make, data["column_changes"])),
+            "erased": {int(entry_id): numbers for entry_id, numbers in data.get("erased", {}).items()},
+            "shared": list(map(Shared.from_data, data.get("shared", ()))),
             "spellings": list(map(Learned._make, data["spellings"])),
         }
         return cls(**data | typed)
@@ -63,11 +73,22 @@ def record(transaction: Transaction, target: Target, it: Settlement, at: datetim
     if it.restored:
         transitions.restore(transaction, it.restored, it.who)
         picks.record_action(transaction, it.restored, "restore", it.who, at)
+        shared_rows.forget(transaction, it.restored)
+    if it.unloaded:
+        transitions.unload(transaction, it.unloaded, it.who)
+        picks.record_action(transaction, it.unloaded, "unload", it.who, at)
+        transitions.add_reloads(transaction, None, it.reloads)
+    if it.erased:
+        transitions.subtract_rows(transaction, shared_rows.cut_out(transaction, it.erased))
+    shared_rows.add(transaction, it.shared)
     if it.left_empty is not None:
         targets.set_left_empty(transaction, target, it.left_empty)
     if it.contract is not None:
         targets.set_contract(transaction, target, it.contract)
     transitions.settle(transaction, it.verdicts, it.run_id, it.batch_id)
+    moves.forget_proven_copies(
+        transaction, [own.entry_id for own in it.verdicts if own.is_resend and own.sha256]
+    )
     # These come last, because loaders that have learned the same things wait here for each other.
     columns.record_changes(transaction, target, it.column_changes)
     columns.forget_added(transaction, target, it.taken_back)

@@ -16,3 +16,7 @@ class State(StrEnum):
     """It is not to be loaded: for good, or only while the source's settings stay as they are."""
     MISSING = "missing"
     """It was deleted or overwritten before it was read."""
+    ADOPTED = "adopted"
+    """Another tool loaded it, so it was never read."""
+    UNLOADED = "unloaded"
+    """A person took its rows out of the table."""

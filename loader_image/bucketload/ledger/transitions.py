@@ -32,7 +32,7 @@ def add_listed(
             with ordinality as new (object_id, etag, version_id, size, modified_at, marked_at, awaits_marker, parts,
                                     position)
         ), accounted as (
-            update bucketload.objects object set etag = latest.etag
+            update bucketload.objects object set etag = latest.etag, is_moved = false
             from (select distinct on (object_id) * from new order by object_id, position desc) latest
             where object.id = latest.object_id
         )
@@ -56,12 +56,12 @@ def add_listed(
     )
 
 
-def add_reloads(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> None:
+def add_reloads(transaction: Transaction, source: Source | None, entry_ids: Collection[int]) -> list[int]:
     """New → pending: a second entry for each of these versions, whose objects the caller has locked."""
     statement = """
         insert into bucketload.entries (object_id, target_id, etag, version_id, found_version_id, size, parts,
             marked_at, awaits_marker, accepted_doubts, modified_at, forced, source, config_digest, state, is_open,
-            reload_of)
+            reload_of, cleared_at)
         select object_id, target_id, etag, version_id, found_version_id, size, parts, marked_at, awaits_marker,
                accepted_doubts,
                -- A resend keeps the loaded version's time, so that it does not outrank newer files in a merge.
@@ -72,10 +72,11 @@ def add_reloads(transaction: Transaction, source: Source, entry_ids: Collection[
                -- A file of another source that shares the table stays that source's.
                case when starts_with((select uri from bucketload.objects where id = object_id), %s) then %s
                     else source end,
-               %s, 'pending', true, coalesce(reload_of, id)
-        from bucketload.entries entry where id = any(%s) order by coalesce(reload_of, id)
+               coalesce(%s, config_digest, ''), 'pending', true, coalesce(reload_of, id), cleared_at
+        from bucketload.entries entry where id = any(%s) order by coalesce(reload_of, id) returning id
     """
-    transaction.execute(statement, [source.path, source.name, source.digest, list(entry_ids)])
+    own = [source.path, source.name, source.digest] if source else [None] * 3
+    return [row.id for row in transaction.execute(statement, [*own, list(entry_ids)])]
 
 
 def assign(
@@ -121,7 +122,7 @@ def settle(
     columns = [
         *([getattr(verdict, field) for verdict in verdicts] for field in fields),
         [verdict.message and printable(verdict.message) for verdict in verdicts],
-        [_as_json(verdict.causes) for verdict in verdicts],
+        [causes_as_json(verdict.causes) for verdict in verdicts],
     ]
     transaction.execute(statement, [run_id, batch_id, *columns])
 
@@ -148,6 +149,14 @@ def accept(transaction: Transaction, entry_ids: Collection[int]) -> None:
     reopen(transaction, entry_ids)
 
 
+def overrule(transaction: Transaction, entry_ids: Collection[int], doubt: Kind) -> None:
+    """Accept a doubt about pending entries before it can hold them. The caller has locked them."""
+    statement = (
+        "update bucketload.entries set accepted_doubts = accepted_doubts || %s::text where id = any(%s)"
+    )
+    transaction.execute(statement, [doubt.key, list(entry_ids)])
+
+
 def reopen_in_batch(transaction: Transaction, run_id: int, batch_id: int, digest: str) -> None:
     """Held → pending, for another try of the same batch. A file that has killed a loader stays held."""
     held = "select id from bucketload.entries where run_id = %s and batch_id = %s and state = 'held'"
@@ -172,6 +181,34 @@ def skip(transaction: Transaction, entry_ids: Collection[int], who: str) -> None
         where id = any(%s) and state in ('pending', 'held')
     """
     transaction.execute(statement, [who, list(entry_ids)])
+
+
+def adopt(transaction: Transaction, entry_ids: Collection[int], who: str) -> list[int]:
+    """Open → adopted. Gives those that were still open."""
+    lock_objects_of(transaction, entry_ids)
+    statement = """
+        update bucketload.entries
+        set state = 'adopted', is_open = false, settled_at = now(), message = %s, causes = null, sha256 = null,
+            run_id = null, batch_id = null
+        where id = any(%s) and is_open returning id
+    """
+    return [row.id for row in transaction.execute(statement, [f"adopted by {who}", list(entry_ids)])]
+
+
+def unload(transaction: Transaction, entry_ids: Collection[int], who: str) -> None:
+    """Loaded or replaced → unloaded. Any reload of them that has not happened yet is skipped. They are locked."""
+    statement = """
+        update bucketload.entries
+        set state = 'unloaded', replaced_at = now(), message = %s, is_pruned = false, dropped_digest = null
+        where id = any(%s)
+    """
+    reloads = """
+        select again.id from bucketload.entries entry join bucketload.entries again using (object_id, etag)
+        where entry.id = any(%s) and again.is_open and again.reload_of is not null
+          and again.version_id is not distinct from entry.version_id
+    """
+    transaction.execute(statement, [f"unloaded by {who}", list(entry_ids)])
+    skip(transaction, [row.id for row in transaction.execute(reloads, [list(entry_ids)])], who)
 
 
 def ignore_for_good(transaction: Transaction, entry_id: int, why: str) -> None:
@@ -208,7 +245,7 @@ def replace_with(transaction: Transaction, successors: Mapping[int, int]) -> Non
     """Loaded or held → replaced. The caller has locked them, and gives each one's successor by its id."""
     statement = """
         update bucketload.entries
-        set state = 'replaced', is_open = false, replaced_at = now(),
+        set state = 'replaced', is_open = false, replaced_at = now(), is_pruned = false, dropped_digest = null,
             message = 'replaced by file ' || new_id
                       || case state when 'held' then '. It was held: ' || message else '' end
         from unnest(%s::bigint[], %s::bigint[]) as pairs (old_id, new_id) where id = old_id
@@ -218,7 +255,7 @@ def replace_with(transaction: Transaction, successors: Mapping[int, int]) -> Non
 
 
 def restore(transaction: Transaction, entry_ids: Collection[int], who: str) -> None:
-    """Replaced → loaded. The caller has locked them."""
+    """Replaced or unloaded → loaded. The caller has locked them."""
     statement = (
         "update bucketload.entries set state = 'loaded', replaced_at = null, message = %s where id = any(%s)"
     )
@@ -233,7 +270,16 @@ def mark_rows_lost(transaction: Transaction, entry_ids: Collection[int], why: st
     transaction.execute(statement, [why, list(entry_ids)])
 
 
-def _as_json(causes: Sequence[Cause]) -> str | None:
+def subtract_rows(transaction: Transaction, counts: Mapping[int, int]) -> None:
+    """These entries, which the caller has locked, have had so many of their rows erased."""
+    statement = """
+        update bucketload.entries set rows = greatest(rows - erased, 0)
+        from unnest(%s::bigint[], %s::bigint[]) as counts (entry_id, erased) where id = entry_id
+    """
+    transaction.execute(statement, [list(counts), list(counts.values())])
+
+
+def causes_as_json(causes: Sequence[Cause]) -> str | None:
     """PostgreSQL can store neither NUL nor half a surrogate pair, so advice that quotes one is left out."""
 
     def storable(cause: Cause) -> Cause:

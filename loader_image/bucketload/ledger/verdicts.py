@@ -45,8 +45,11 @@ def ignored_for_now(entry: Entry, why: str) -> Verdict:
     return Verdict(entry.id, State.IGNORED, why, is_open=True)
 
 
-def resend(entry: Entry) -> Verdict:
-    return Verdict(entry.id, State.IGNORED, "it has the same bytes as the loaded version", is_resend=True)
+def resend(entry: Entry, sha256: bytes) -> Verdict:
+    """It keeps its hash only if that shows it to be a copy from before its source moved."""
+    proof = sha256 if sha256 == entry.hash_before_move else None
+    why = "it has the same bytes as the loaded version"
+    return Verdict(entry.id, State.IGNORED, why, is_resend=True, sha256=proof)
 
 
 def missing(entry: Entry, error: FileGone) -> Verdict:

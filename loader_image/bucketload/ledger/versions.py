@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from bucketload.config import Source
@@ -102,7 +102,7 @@ def newest(transaction: Transaction, entry_ids: Collection[int]) -> list[Newest]
                    select from bucketload.entries
                    where (object_id, etag, state) = (entry.object_id, entry.etag, 'loaded')
                ) as was_skipped,
-               state in ('replaced', 'ignored') and not is_open and not is_resend and exists (
+               state in ('replaced', 'ignored', 'unloaded') and not is_open and not is_resend and exists (
                    select from bucketload.entries loaded
                    where loaded.object_id = entry.object_id and loaded.state = 'loaded' and loaded.etag <> entry.etag
                      and (loaded.rows > 0 or loaded.rows_lost)
@@ -149,11 +149,14 @@ def best_to_restore(transaction: Transaction, entry_ids: Collection[int]) -> lis
     return [row.id for row in transaction.execute(query, [list(entry_ids)])]
 
 
-def replaced_before(transaction: Transaction, target: Target, age: timedelta) -> list[int]:
+def ever_reloaded(transaction: Transaction, entry_ids: Collection[int]) -> set[int]:
+    """Those whose version has a later entry that has loaded, or still may."""
     query = """
-        select id from bucketload.entries where target_id = %s and state = 'replaced' and replaced_at < now() - %s
+        select entry.id from bucketload.entries entry join bucketload.entries later using (object_id)
+        where entry.id = any(%s::bigint[]) and later.id > entry.id and (later.is_open or later.rows > 0)
+          and later.reload_of = coalesce(entry.reload_of, entry.id)
     """
-    return [row.id for row in transaction.execute(query, [target.id, age])]
+    return {row.id for row in transaction.execute(query, [list(entry_ids)])}
 
 
 def loaded_as(transaction: Transaction, target: Target, uri: str) -> list[int]:

@@ -1,7 +1,6 @@
 """Every file's rows are added, and a new version's take the place of the old."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from bucketload.config import Source
 from bucketload.destinations.changes import Append, NoRowInCommon, Overlap, Retype, UnmetCondition
@@ -12,9 +11,9 @@ from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
 from bucketload.ledger.targets import Target
-from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
+from bucketload.ledger.verdicts import Verdict, held
 from bucketload.ledger.versions import Replacement
-from bucketload.modes import listed_twice, spark_parts
+from bucketload.modes import listed_twice, repeats, spark_parts
 from bucketload.modes.interface import ENOUGH_ROWS_TO_COMPARE, Doubts, Effect, Mode
 from bucketload.modes.prepared import Prepared
 from bucketload.schema.table import Table
@@ -48,7 +47,7 @@ class AppendMode(Mode):
         for file in (file for file in checked if not verdicts[file.id].causes):
             uris = loaded_as[file.sha256]
             if uris and file.entry.uri not in uris and not file.entry.has_accepted(Kind.DUPLICATE):
-                verdicts[file.id] = _duplicate(file, uris[0], job.source)
+                verdicts[file.id] = repeats.duplicate(file, uris[0], "is loaded", job.source)
             else:
                 uris.append(file.entry.uri)
         return listed_twice.judged(transaction, job, files, list(verdicts.values()))
@@ -64,10 +63,9 @@ class AppendMode(Mode):
         replaced = versions.to_replace(transaction, job.source, [file.id for file in files])
         with_rows = [file for file in files if file.rows]
         overlaps = [it for file in with_rows if (it := _required_overlap(file, replaced, job.source))]
+        staged, counts = [file.staged for file in with_rows], {file.id: file.rows for file in with_rows}
         change = (
-            Append([file.staged for file in with_rows], replaced, overlaps, retypes, job.source.partitions)
-            if with_rows
-            else None
+            Append(staged, counts, replaced, overlaps, retypes, job.source.partitions) if staged else None
         )
         return Effect(change, {it.old_id: it.new_id for it in replaced})
 
@@ -95,16 +93,3 @@ def _required_overlap(file: Prepared, replaced: Sequence[Replacement], source: S
         if it.new_id == file.id and it.rows >= ENOUGH_ROWS_TO_COMPARE and it.sha256 != file.sha256
     ]
     return Overlap(file.id, old, file.validated.comparable_columns) if old else None
-
-
-def _duplicate(file: Prepared, original: str, source: Source) -> Verdict:
-    """The verdict on a copy of a loaded file. It keeps its hash, so that it can load if the original is replaced."""
-    problem = f"it has the same bytes as {printable(original)}, which is loaded"
-    if source.duplicates == "skip":
-        return replace(ignored_for_now(file.entry, problem), sha256=file.sha256)
-    choices = (
-        Suggestion({"duplicates": "skip"}, "to pass over such copies"),
-        Suggestion({"duplicates": "load"}, "to load them all"),
-    )
-    cause = Cause(Kind.DUPLICATE, problem, choices, "For just this one, skip it or accept it")
-    return replace(held(file.entry, cause), sha256=file.sha256)

@@ -69,6 +69,11 @@ class SnapshotMode(Mode):
             stands = not current.rows_lost and not is_excluded(current, source)
             if stands and newness(current, source) > newness(file.entry, source):
                 return [_outdated(file.entry, current, source)]
+        for adopted in (
+            entries.adopted(transaction, job.target) if not loaded and not file.entry.reload_of else ()
+        ):
+            if newness(adopted, source) > newness(file.entry, source) and not is_excluded(adopted, source):
+                return [_outdated(file.entry, adopted, source)]
         is_stray = any(is_excluded(entry, source) for entry in loaded)
         present = 0 if is_stray else destination_of(job.target, transaction).count_rows()
         cause = _too_small(file, present, source)

@@ -17,9 +17,18 @@ from typing import Concatenate, ParamSpec, TypeVar
 from uuid import uuid4
 
 from bucketload.destinations import local_destination, remote_destination
-from bucketload.destinations.changes import Change, Committed, Disown, Outcome, TableChanged, Upkeep
+from bucketload.destinations.changes import (
+    Change,
+    Committed,
+    Disown,
+    Outcome,
+    TableChanged,
+    TableRefused,
+    Upkeep,
+)
 from bucketload.destinations.interface import Proposal
-from bucketload.errors import ConfigError
+from bucketload.errors import ConfigError, Refused, TransientError
+from bucketload.errors.causes import message_of
 from bucketload.ledger import commits, locks, rejects, settlements, targets
 from bucketload.ledger.commits import Intent, Marker
 from bucketload.ledger.connection import Transaction
@@ -81,6 +90,22 @@ def change_table(
         if not settlements.record(transaction, target, settlement_of(outcome)):
             transaction.rollback()
             return TableChanged()
+    return outcome
+
+
+def change_as_asked(
+    transaction: Transaction,
+    target: Target,
+    change: Change | Upkeep | None,
+    settlement_of: Callable[[Committed], Settlement],
+    deed: str,
+) -> Committed:
+    """`change_table`, for a person who is waiting for the answer. `deed` is a word such as "restored"."""
+    outcome = change_table(transaction, target, change, settlement_of)
+    if isinstance(outcome, TableRefused):
+        raise Refused(f"nothing was {deed}: {message_of(outcome.causes)}")
+    if not isinstance(outcome, Committed):
+        raise TransientError(f"another writer changed {target.name} meanwhile")
     return outcome
 
 

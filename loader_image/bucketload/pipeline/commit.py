@@ -22,6 +22,7 @@ from bucketload.destinations.changes import (
 from bucketload.errors.wording import plural
 from bucketload.ledger import (
     columns,
+    erasures,
     locks,
     spellings,
     versions,
@@ -33,10 +34,11 @@ from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.spellings import Learned
 from bucketload.ledger.states import State
 from bucketload.ledger.verdicts import Verdict, resend
-from bucketload.modes import mode_of
+from bucketload.modes import mode_of, repeats
 from bucketload.modes.interface import Effect
 from bucketload.modes.prepared import ROWS_STAY, Prepared
 from bucketload.pipeline import changing, contract, schema_changes, tables
+from bucketload.schema.erasures import Erasures
 from bucketload.schema.table import Table
 
 
@@ -79,15 +81,24 @@ def decide(
     mode = mode_of(job.source)
     claimed = _lock_and_claim(transaction, job, files, early_verdicts)
     files = [file for file in files if file.id in claimed]
+    erased = erasures.of(transaction, job.target)
+    if any(file.validated.last_erasure_id != erased.last_id for file in files):
+        return TableChanged()
     adjacent_hashes = versions.adjacent_hashes(transaction, [file.id for file in files])
-    resent = {it.id: it.entry for it in files if is_resend(job, it.entry, it.sha256, adjacent_hashes[it.id])}
-    verdicts = [*(it for it in early_verdicts if it.entry_id in claimed), *map(resend, resent.values())]
-    if not (files := [file for file in files if file.id not in resent]):
-        return Decision(_with_notes(transaction, job, verdicts))
+    kept_out = {
+        it.id: resend(it.entry, it.sha256)
+        for it in files
+        if is_resend(job, it.entry, it.sha256, adjacent_hashes[it.id])
+    }
+    if new := [file for file in files if file.id not in kept_out]:
+        kept_out |= repeats.kept_out(transaction, job, new)
+    verdicts = [*(it for it in early_verdicts if it.entry_id in claimed), *kept_out.values()]
+    if not (files := [file for file in files if file.id not in kept_out]):
+        return Decision(_as_recorded(transaction, job, verdicts, erased))
 
     contract.check(transaction, job.target, job.source)
     judged = mode.judge(transaction, job, files)
-    verdicts = _with_notes(transaction, job, verdicts + judged)
+    verdicts = _as_recorded(transaction, job, verdicts + judged, erased)
     if not (accepted := [file for file, it in zip(files, judged, strict=True) if it.state == State.LOADED]):
         return Decision(verdicts, files)
 
@@ -123,7 +134,8 @@ def settlement(job: Job, decision: Decision, committed: Committed) -> Settlement
         job.batch_id,
         {old_id: file.id for file in decision.loading for old_id in committed.emptied_ids}
         | dict(decision.effect.successors),
-        left_empty=committed.left_empty,
+        left_empty=False if committed.left_empty is None and decision.loading else committed.left_empty,
+        shared=committed.shared,
         column_changes=columns.changes_by(decision.loading[-1].id, decision.table, decision.retyped)
         if decision.retyped
         else (),
@@ -142,8 +154,11 @@ def _as_committed(verdict: Verdict, committed: Committed) -> Verdict:
     return replace(verdict, state=State.LOADED if rows else State.REPLACED, rows=rows, message=message)
 
 
-def _with_notes(transaction: Transaction, job: Job, verdicts: list[Verdict]) -> list[Verdict]:
-    """Say of each held correction that the table still has the rows of its earlier version."""
+def _as_recorded(
+    transaction: Transaction, job: Job, verdicts: list[Verdict], erased: Erasures
+) -> list[Verdict]:
+    """Quote no erased value, and say of each held correction that the table still has its earlier version's rows."""
+    verdicts = [erasures.without_mentions(it, erased) for it in verdicts]
     held_ids = [verdict.entry_id for verdict in verdicts if verdict.state == State.HELD]
     with_older_rows = versions.that_would_replace_rows(transaction, job.source, held_ids)
     return [
@@ -154,6 +169,8 @@ def _with_notes(transaction: Transaction, job: Job, verdicts: list[Verdict]) -> 
 
 def is_resend(job: Job, entry: Entry, sha256: bytes, adjacent_hashes: Sequence[bytes | None]) -> bool:
     """Whether the file only repeats the version before or after it, whose hashes are given."""
+    if sha256 == entry.hash_before_move:
+        return True
     return sha256 in adjacent_hashes and not entry.forced and not mode_of(job.source).resend_is_new
 
 

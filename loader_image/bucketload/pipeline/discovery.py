@@ -8,10 +8,11 @@ from bucketload.config import Recent, Source, duration
 from bucketload.errors import ConfigError
 from bucketload.errors.wording import printable
 from bucketload.formats.registry import is_readable
-from bucketload.ledger import listings, manifests
+from bucketload.ledger import archives, listings, manifests, moves
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
+from bucketload.pipeline import moving
 from bucketload.pipeline.changing import when_settled
 from bucketload.storage import keys
 from bucketload.storage.folders import as_folders
@@ -22,8 +23,10 @@ _FOLDERS_AT_ONCE = 100
 _AHEAD = timedelta(hours=14)  # Where a sender is, it may be tomorrow already.
 
 
-def discover(source: Source, target: Target, ledger: Ledger, s3: S3) -> str | None:
+def discover(source: Source, target: Target, ledger: Ledger, s3: S3, who: str = "") -> str | None:
     """Enter every new version in the ledger. If there are files and none can be read, gives one's name."""
+    if source.moved_from:
+        ledger.run(moving.follow_move, target, source, who or f"`moved_from` in {source.name}")
     recent = source.recent
     if recent and ledger.run(listings.was_listed_within, target, source, duration(recent.full_every)):
         prefixes = [source.path + prefix for prefix in recent_prefixes(recent, datetime.now(UTC))]
@@ -45,7 +48,8 @@ def listing(
     source: Source, s3: S3, prefixes: Sequence[str], target: Target | None, ledger: Ledger
 ) -> Iterator[list[S3Object]]:
     """The source's deliveries that start with these, a page at a time."""
-    pages = _files(source, s3, prefixes)
+    own_archive = [source.archive_folder] if source.archive_folder else []
+    pages = _files(source, s3, prefixes, (*own_archive, *ledger.run(archives.folders_below, source.path)))
     if source.by_manifest:
         files = {it.uri: it for it in chain.from_iterable(pages)}
         known = ledger.run(manifests.versions_of, target, manifests_among(files, source)) if target else {}
@@ -59,12 +63,16 @@ def listing(
         yield page
 
 
-def _files(source: Source, s3: S3, prefixes: Sequence[str]) -> Iterator[list[S3Object]]:
+def _files(
+    source: Source, s3: S3, prefixes: Sequence[str], archived: tuple[str, ...]
+) -> Iterator[list[S3Object]]:
     selection = keys.Selection(source)
     pages = s3.version_pages if source.keeps_versions else s3.pages
     for page in (page for prefix in prefixes for page in pages(prefix)):
         listed = []
         for it in page:
+            if it.uri.startswith(archived):
+                continue
             name = it.uri.removeprefix(source.path)
             if keys.is_table_log(name) and not selection.excludes(name):
                 raise ConfigError(
@@ -82,6 +90,8 @@ def _enter(pages: Iterator[list[S3Object]], source: Source, target: Target, ledg
     for listed in pages:
         first = first or listed[0].uri.removeprefix(source.path)
         readable = readable or any(is_readable(it.uri, source) for it in listed)
+        if source.moved_from and ledger.run(moves.has_any_moved, target, listed):
+            listed = ledger.run(when_settled(target, moves.recognise), target, source, listed)
         if source.keeps_versions:
             ledger.run(listings.find_version_ids, target, listed)
         if new := ledger.run(listings.new_versions, target, source, listed, resend_is_new):

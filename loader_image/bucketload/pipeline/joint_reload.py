@@ -9,7 +9,7 @@ from bucketload.destinations import destination_of
 from bucketload.errors import BadFile, FileGone
 from bucketload.formats.chunk import Chunk
 from bucketload.formats.files import read_download
-from bucketload.ledger import attempts
+from bucketload.ledger import attempts, erasures
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
@@ -51,7 +51,8 @@ def _prepare_all(
 ) -> list[Prepared] | None:
     """Their rows wait in one file, and those that do not fit are fetched again. None if one would be held."""
     destination = destination_of(job.target, ledger)
-    rules = Rules(job.source, ledger.run(tables.for_validation, job.source).columns, destination.capabilities)
+    table, erased = ledger.run(tables.for_validation, job.source).columns, ledger.run(erasures.of, job.target)
+    rules = Rules(job.source, table, destination.capabilities, erasures=erased)
     files: list[Prepared] = []
     discarded_ids: set[int] = set()
 

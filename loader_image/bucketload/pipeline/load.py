@@ -12,6 +12,7 @@ from bucketload.destinations import capabilities_of
 from bucketload.errors.causes import Cause, Kind
 from bucketload.errors.wording import plural
 from bucketload.ledger import (
+    archives,
     entries,
     runs,
     transitions,
@@ -22,9 +23,8 @@ from bucketload.ledger.reports import Scope
 from bucketload.ledger.runs import Job
 from bucketload.ledger.verdicts import held
 from bucketload.modes import mode_of
-from bucketload.pipeline import batching, commit
+from bucketload.pipeline import batching, commit, maintenance
 from bucketload.pipeline.joint_reload import reload_together
-from bucketload.pipeline.maintenance import maintain
 from bucketload.pipeline.prepare import fetch_entry
 from bucketload.pipeline.sampling import Sampler
 from bucketload.pipeline.worker import LeftPending, Worker
@@ -53,17 +53,27 @@ def load_batch(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = la
 
 def load_pending(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = lambda *_: None) -> Source:
     """Load whatever the batch has not loaded yet. It is safe to call again, or twice at once."""
-    threads = LoaderSettings.read().threads
     job = ledger.run(runs.read_job, batch_id)
     if job.is_maintenance:
-        log.info(
-            "%s, maintenance: %s", job.source.name, "; ".join(maintain(job.source, ledger)) or "nothing to do"
+        maintenance.maintain(
+            job.source,
+            ledger,
+            s3,
+            maintenance.BY_A_RUN,
+            partial(log.info, "%s, maintenance: %s", job.source.name),
         )
         return job.source
     ledger.run(transitions.reopen_in_batch, job.run_id, batch_id, job.digest)
     pending = ledger.run(entries.pending_in_batch, job.run_id, batch_id)
     log.info("%s, %s: %s to load", job.source.name, job.label, plural(len(pending), "file"))
-    s3, total = s3.for_source(job.source), len(pending)
+    s3 = s3.for_source(job.source).with_copies(ledger.run(archives.copies_of, pending))
+    _load_files(pending, job, ledger, s3, on_progress)
+    maintenance.after_loading(job, ledger, s3, [entry.id for entry in pending])
+    return job.source
+
+
+def _load_files(pending: Sequence[Entry], job: Job, ledger: Ledger, s3: S3, on_progress: Progress) -> None:
+    threads, total = LoaderSettings.read().threads, len(pending)
     workers = _Workers(job, ledger, s3, lambda done: on_progress(done, total))
     on_progress(0, total)
 
@@ -84,7 +94,6 @@ def load_pending(batch_id: int, ledger: Ledger, s3: S3, on_progress: Progress = 
             raise unreachable[-1]
     if left_pending:
         raise left_pending[-1].error
-    return job.source
 
 
 def _groups_of_suspects(suspects: Sequence[Entry], is_metered: bool) -> list[list[Entry]]:

@@ -16,7 +16,7 @@ from bucketload.errors import BucketloadError
 from bucketload.errors.wording import printable
 from bucketload.formats.chunk import Chunk
 from bucketload.formats.files import read_download
-from bucketload.ledger import locks
+from bucketload.ledger import erasures, locks
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
@@ -90,7 +90,9 @@ def _copy_and_commit(
     tables.check_intact(transaction, job.target)  # Afterwards, our own rows would hide that it was emptied.
     before = tables.for_validation(transaction, job.source)
     sample = sampler.sample_for(entry, before.columns, transaction)
-    rules = Rules(job.source, before.columns, destination.capabilities, sample)
+    rules = Rules(
+        job.source, before.columns, destination.capabilities, sample, erasures.of(transaction, job.target)
+    )
     chunks = read_download(download, job.source)
     if not before.exists:
         first = list(islice(chunks, 1))

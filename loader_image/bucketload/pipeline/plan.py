@@ -5,18 +5,20 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from bucketload.config import Source
-from bucketload.destinations import capabilities_of, destination_of
+from bucketload.destinations import destination_of
 from bucketload.errors import ConfigError
 from bucketload.errors.wording import plural, printable
 from bucketload.formats import unsupported
 from bucketload.formats.registry import is_readable
 from bucketload.ledger import (
-    commits,
     duplicates,
     entries,
     listings,
     manifests,
+    moves,
     runs,
+    shared_rows,
+    sources,
     targets,
     transitions,
 )
@@ -25,7 +27,7 @@ from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Batch
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
-from bucketload.pipeline import batching, contract, schema_changes, tables
+from bucketload.pipeline import batching, contract, maintenance, moving, schema_changes, tables, taking_over
 from bucketload.pipeline.changing import lock_if_remote, when_settled
 from bucketload.pipeline.discovery import discover, listing
 from bucketload.pipeline.screening import split_loadable, to_load
@@ -42,6 +44,7 @@ def plan_run(
         return planned
     ledger.run(check_stores_any_text)
     target = ledger.run(targets.find_or_add, source)
+    ledger.run(sources.record, target, source)
     if not target.destination:
         ledger.run(tables.check_before_loading, target, source)
     removed_rows = ledger.run(contract.establish, target, source)
@@ -51,12 +54,15 @@ def plan_run(
     ledger.run(_reconsider_duplicates, target)
     if source.by_manifest and (released := ledger.run(manifests.no_longer_listed_twice, target)):
         ledger.run(when_settled(target, transitions.reopen), released)
-    waiting, verdicts = to_load(
-        ledger.run(entries.due_for_planning, target, source), source, target, ledger, s3
+    due = taking_over.without_older(
+        ledger.run(entries.due_for_planning, target, source), source, target, ledger
     )
+    waiting, verdicts = to_load(due, source, target, ledger, s3)
 
     if target.destination and waiting:  # A run that finds nothing new leaves a remote table alone.
         ledger.run(tables.check_before_loading, target, source)
+    if waiting:
+        ledger.run(taking_over.check_first_load, target, source)
 
     slots = min(slots, source.max_active_batches or slots)
     # A column whose stored values do not convert can change only in one commit of all the reloaded files.
@@ -65,7 +71,7 @@ def plan_run(
     )
     batches = _divide(waiting, source, slots, 1 if in_one else max_batches)
     labelled = {_label(number, len(batches), batch): batch for number, batch in enumerate(batches, start=1)}
-    if len(batches) < max_batches and _is_maintenance_due(source, target, ledger, is_idle=not waiting):
+    if len(batches) < max_batches and maintenance.is_due(source, target, ledger, is_idle=not waiting):
         labelled["maintenance"] = []
     planned = (
         ledger.run(
@@ -91,6 +97,7 @@ def update_batch(batch_id: int, source: Source, ledger: Ledger, s3: S3) -> None:
         target = ledger.run(targets.find_or_add, source)
         ledger.run(tables.check_before_loading, target, source)
         ledger.run(contract.establish, target, source)
+        due = taking_over.without_older(due, source, target, ledger)
         _, verdicts = to_load(due, source, target, ledger, s3.for_source(source))
         ledger.run(
             when_settled(target, runs.change_settings),
@@ -110,14 +117,12 @@ def would_load(source: Source, ledger: Ledger, s3: S3) -> set[str]:
     uris, resend_is_new = {entry.uri for entry in waiting}, mode_of(source).resend_is_new
     for page in listing(source, s3.for_source(source), [source.path], target, ledger):
         new = ledger.run(listings.new_versions, target, source, page, resend_is_new) if target else page
+        new = [it for it in new if not (source.modified_after and it.modified < source.modified_after)]
         uris |= {it.uri for it in new if is_readable(it.uri, source) and not it.awaits_marker}
+    if target and source.moved_from and not ledger.run(moving.is_done, target, source):
+        known = ledger.run(moves.objects_below, target, source.moved_from)
+        uris -= {source.path + it.uri.removeprefix(source.moved_from) for it in known}
     return uris
-
-
-def _is_maintenance_due(source: Source, target: Target, ledger: Ledger, is_idle: bool) -> bool:
-    if not target.destination or not ledger.run(commits.is_maintenance_due, target):
-        return False
-    return not (is_idle and capabilities_of(source, ledger.find_destination).is_metered)
 
 
 def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
@@ -134,7 +139,8 @@ def _reconsider_duplicates(transaction: Transaction, target: Target) -> None:
         replaced_rows = destination_of(target, transaction).replaced_rows
         table = tables.current(transaction, target).columns
         compared = [name for name, it in table.items() if it.from_files and it.type]
-        if replaced_rows.overlap(copy.original_id, copy.successor_id, compared):
+        shares_rows = shared_rows.files_among(transaction, [copy.original_id])
+        if shares_rows or replaced_rows.overlap(copy.original_id, copy.successor_id, compared):
             why = f"it is a copy of file {copy.original_id}, which has since been corrected"
             transitions.ignore_for_good(transaction, copy.id, f"{why}. To load it anyway, reload it")
         else:

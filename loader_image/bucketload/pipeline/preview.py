@@ -17,6 +17,7 @@ from bucketload.errors.causes import Cause, Suggestion
 from bucketload.formats import recognising
 from bucketload.formats.files import read_download, read_file
 from bucketload.pipeline.drafting import source_around, source_yaml
+from bucketload.schema.erasures import Erasures
 from bucketload.schema.reading import Reading
 from bucketload.schema.render import as_text
 from bucketload.schema.table import Table
@@ -98,7 +99,12 @@ def preview(
         read: Read = partial(read_file, file, location)
         for _ in range(_MOST_ROUNDS):
             rows = Rows(most_rows, rehearsal) if result.rows.count or result.rows.bad else result.rows
-            rules = Rules(source, table, capabilities_of(source))
+            rules = Rules(
+                source,
+                table,
+                capabilities_of(source),
+                erasures=rehearsal.erasures if rehearsal else Erasures(),
+            )
             try:
                 if source is given and _is_manifest(location, source):
                     read = partial(read_download, downloads.enter_context(_delivery(location, source)))

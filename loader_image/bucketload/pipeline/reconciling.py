@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from bucketload.config import Source
 from bucketload.destinations import remote_destination
-from bucketload.destinations.changes import Committed, Disown, TableRefused
-from bucketload.errors import Refused, TransientError
-from bucketload.errors.causes import message_of
+from bucketload.destinations.changes import Disown
+from bucketload.errors import Refused
 from bucketload.errors.wording import plural
-from bucketload.ledger import columns, commits, entries, locks, picks, targets, transitions, versions
+from bucketload.ledger import audit, columns, commits, entries, locks, picks, targets, transitions, versions
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.settlements import Settlement
@@ -100,6 +99,7 @@ def reconcile(transaction: Transaction, source: Source, who: str) -> str:
     reloads = versions.to_read_again(transaction, [entry.id for entry in found.to_reload])
     transitions.add_reloads(transaction, source, reloads)
     picks.record_action(transaction, reloads, "reload", who)
+    audit.record(transaction, target, "reconcile", who)
 
     destination = remote_destination(target, transaction)
     if found.is_out_of_step:
@@ -114,12 +114,7 @@ def reconcile(transaction: Transaction, source: Source, who: str) -> str:
     change = Disown(found.strays, found.sets_strays_aside, known_ids, back, undone_ids, found.is_out_of_step)
     is_empty = not destination.count_rows(at_most=1)
     settlement = Settlement(successors=found.undone, restored=back, who=who, left_empty=is_empty)
-    outcome = changing.change_table(transaction, target, change, lambda _: settlement)
-    if isinstance(outcome, TableRefused):
-        raise Refused(f"nothing was reconciled: {message_of(outcome.causes)}")
-    if not isinstance(outcome, Committed):
-        raise TransientError(f"another writer changed {target.name} meanwhile")
-    return outcome.report
+    return changing.change_as_asked(transaction, target, change, lambda _: settlement, "reconciled").report
 
 
 def _undone(

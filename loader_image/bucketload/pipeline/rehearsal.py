@@ -9,7 +9,7 @@ from bucketload.config import Source
 from bucketload.destinations import remote_destination
 from bucketload.destinations.changes import ChangeColumns, StagedFile, Trial
 from bucketload.destinations.interface import Sink
-from bucketload.ledger import targets
+from bucketload.ledger import erasures, targets
 from bucketload.ledger.connection import Ledger
 from bucketload.modes import mode_of
 from bucketload.modes.merge import merge_rule
@@ -24,6 +24,7 @@ class Rehearsal:
     def __init__(self, location: str, source: Source, ledger: Ledger) -> None:
         self._location, self._ledger = location, ledger
         self._target = ledger.run(targets.find_or_imagine, source)
+        self.erasures = ledger.run(erasures.of, self._target)
         self._remote = remote_destination(self._target, ledger) if source.destination else None
         if self._remote:
             self._remote.check(source)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from bucketload.config import Source
 from bucketload.destinations import destination_of
 from bucketload.errors import ConfigError, Refused
+from bucketload.errors.causes import Kind
 from bucketload.errors.wording import printable
 from bucketload.ledger import (
     entries,
@@ -40,6 +41,24 @@ def reload(transaction: Transaction, source: Source, pick: Pick, who: str) -> li
     return picked
 
 
+def adopted(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
+    """The picked files that are still as they were adopted."""
+    found = picks.find_ids(transaction, source, pick, State.ADOPTED)
+    if source.keeps_versions:
+        return entries.with_ids(transaction, found - versions.ever_reloaded(transaction, found))
+    return entries.with_ids(transaction, found & {it.id for it in versions.newest(transaction, found)})
+
+
+def load_adopted(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+    """Leave adopted files for the next run to load, as a person knows that the table lacks their rows."""
+    locks.lock_objects_of(transaction, picks.find_ids(transaction, source, pick, State.ADOPTED))
+    picked = adopted(transaction, source, pick)
+    entry_ids = [entry.id for entry in picked]
+    transitions.overrule(transaction, transitions.add_reloads(transaction, source, entry_ids), Kind.ADOPTED)
+    picks.record_action(transaction, entry_ids, "reload", who)
+    return picked
+
+
 def reload_for_run(
     transaction: Transaction, source: Source, pick: Pick, who: str, run_key: str
 ) -> list[Entry] | None:
@@ -59,7 +78,11 @@ def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Ent
     named = entries.with_ids(transaction, named_ids)
     if source.keeps_versions:
         loaded = entries.with_ids(transaction, picks.find_ids(transaction, source, pick, State.LOADED))
-        return [entry for entry in named if entry.state == State.HELD] + loaded
+        return (
+            [entry for entry in named if entry.state == State.HELD]
+            + _still_unloaded(transaction, named)
+            + loaded
+        )
     entry_ids = {_newest_if_meant(transaction, entry, pick) for entry in named} | {
         it.id
         for it in _picked_newest(transaction, source, pick)
@@ -80,6 +103,12 @@ def accept_empty_table(transaction: Transaction, source: Source, _: Pick, who: s
     lost = _record_loss(transaction, target, f"its rows were removed from the table, as {who} has accepted")
     picks.record_action(transaction, [entry.id for entry in lost], "accept", who)
     return lost
+
+
+def _still_unloaded(transaction: Transaction, named: list[Entry]) -> list[Entry]:
+    unloaded = [it for it in named if it.state == State.UNLOADED]
+    reloaded = versions.ever_reloaded(transaction, [it.id for it in unloaded])
+    return [it for it in unloaded if it.id not in reloaded]
 
 
 def _picked_newest(transaction: Transaction, source: Source, pick: Pick) -> list[versions.Newest]:

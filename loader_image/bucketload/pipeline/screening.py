@@ -21,9 +21,10 @@ def to_load(
 ) -> tuple[list[Entry], list[Verdict]]:
     """The entries that need a loader, and the verdicts on those that do not."""
     waiting, verdicts = split_loadable(due, source)
+    new = [it for it in waiting if not it.hash_before_move]  # A copy's time says nothing.
     found = [
-        *_late_parts(waiting, source),
-        *mode_of(source).doubts_before_reading(waiting, source, target, ledger, s3),
+        *_late_parts(new, source),
+        *mode_of(source).doubts_before_reading(new, source, target, ledger, s3),
     ]
     doubts = {entry: cause for entry, cause in found if not entry.has_accepted(cause.kind)}
     verdicts += [held(entry, cause) for entry, cause in doubts.items()]
@@ -45,6 +46,17 @@ def split_loadable(due: Sequence[Entry], source: Source) -> tuple[list[Entry], l
         else:
             waiting.append(entry)
     return waiting, verdicts
+
+
+def included_among(files: Sequence[Entry], source: Source) -> list[Entry]:
+    selection = keys.Selection(source)
+    return [it for it in files if _is_included(it, source, selection)]
+
+
+def own_among(files: Sequence[Entry], source: Source) -> list[Entry]:
+    """The source's own, under its present name or another. Other sources may share its table, and even its path."""
+    included = set(included_among(files, source))
+    return [it for it in files if it.source == source.name or it in included]
 
 
 def _awaited(entry: Entry, source: Source) -> str:

@@ -89,7 +89,8 @@ def _check_rows_are_known(transaction: Transaction, target: Target) -> None:
     if has_rows and not targets.has_ever_had_rows(transaction, target):
         raise ConfigError(
             f"the table {target.name} has loaded rows that the ledger does not know, so loading could double them. "
-            "If it was renamed, give it its old name. Otherwise empty it, or set its _file_id to null to add to it"
+            "If it was renamed, give it its old name. Otherwise empty it, or set its _file_id to null and "
+            "`adopt` its files"
             + (
                 ". If the ledger was restored, run `bucketload reconcile SOURCE.yaml`"
                 if target.destination

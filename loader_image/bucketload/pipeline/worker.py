@@ -15,6 +15,7 @@ from bucketload.errors.wording import plural, printable
 from bucketload.ledger import (
     attempts,
     columns,
+    erasures,
     versions,
 )
 from bucketload.ledger.connection import Ledger, Transaction
@@ -90,9 +91,9 @@ class Worker:
         if early_verdicts:  # Any columns that were added for those files must not count against the others.
             recorded, early_verdicts = self._load_all({}, early_verdicts), []
         for entry, download in downloads.items():
-            has_other_versions = any(adjacent_hashes[entry.id])
+            has_other_versions = any(adjacent_hashes[entry.id]) or entry.hash_before_move
             if has_other_versions and self._is_resend(entry, download, adjacent_hashes[entry.id]):
-                early_verdicts.append(resend(entry))
+                early_verdicts.append(resend(entry, download.sha256()))
             elif not has_other_versions and (
                 loaded := one_pass.try_to_load(entry, download, self._job, self._ledger, self._sampler)
             ):
@@ -142,7 +143,7 @@ class Worker:
         It stops after a file that changes the table or a spelling. The next files depend on whether that one loads.
         """
         current = self._ledger.run(tables.for_validation, self._job.source)
-        table = current.columns
+        table, erased = current.columns, self._ledger.run(erasures.of, self._job.target)
         files: list[Prepared] = []
         refused: list[Verdict] = []
         room = share() // 4  # Small files may unpack to many rows, which all wait on the scratch disk.
@@ -152,6 +153,7 @@ class Worker:
                 table,
                 self._destination.capabilities,
                 self._sampler.sample_for(entry, table, self._ledger),
+                erased,
             )
             file = prepare(entry, download, rules, self._destination)
             if isinstance(file, Verdict):

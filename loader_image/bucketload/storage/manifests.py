@@ -15,7 +15,7 @@ from bucketload.errors.causes import Kind
 from bucketload.errors.wording import listed, plural, printable, quote
 from bucketload.schema.names import match_key
 from bucketload.storage.folders import folder_of
-from bucketload.storage.s3 import S3, Part
+from bucketload.storage.s3 import S3, Part, split_uri
 
 MAX_MANIFEST_BYTES = 16 << 20
 
@@ -84,7 +84,8 @@ def _parse(data: bytes, uri: str, source: Source, present: Container[str]) -> Co
         problem = f"it cannot be read as a manifest ({getattr(error, 'msg', type(error).__name__)})"
         raise BadFile(Kind.MANIFEST, problem, remedy="Have it sent again, or check `manifest`") from error
     by_uri: dict[str, ListedFile] = {}
-    for file, own in zip(files, _uris([it.name for it in files], uri, source, present), strict=True):
+    names = [_after_the_move(it.name, source) for it in files]
+    for file, own in zip(files, _uris(names, uri, source, present), strict=True):
         if not own.startswith(source.path) or ".." in own.split("/") or "\0" in own:
             problem = f"it lists {quote(file.name, 200)}, which is outside the source's `path`"
             raise BadFile(Kind.MANIFEST, problem, remedy="If that is right, make `path` a folder above both")
@@ -187,3 +188,15 @@ def _uris(names: list[str], manifest: str, source: Source, present: Container[st
             yield bucket + (name if bucket + name in present else name.removeprefix("/"))
         else:
             yield f"s3://{posixpath.normpath(folder.removeprefix('s3://') + name)}"
+
+
+def _after_the_move(name: str, source: Source) -> str:
+    """A manifest that was copied still lists its files by their old URIs or keys."""
+    if not source.moved_from:
+        return name
+    uri = re.sub("^s3[an]://", "s3://", name)
+    for old, new in ((source.moved_from, source.path), (split_uri(source.moved_from)[1], source.prefix)):
+        is_new_already = len(new) > len(old) and uri.startswith(new)
+        if old and uri.startswith(old) and not is_new_already:
+            return source.path + uri.removeprefix(old)
+    return name

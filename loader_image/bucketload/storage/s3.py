@@ -1,5 +1,6 @@
 """Lists and downloads from S3, and translates its failures into bucketload's errors."""
 
+import copy
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from mypy_boto3_s3 import S3Client
 
 PARALLEL_DOWNLOADS = 16
+_LARGEST_SINGLE_COPY = 5_000_000_000
 # botocore retries a request. Only we can retry a body that breaks off.
 CLIENT_CONFIG = Config(
     retries={"mode": "standard", "total_max_attempts": 3},
@@ -76,6 +78,10 @@ class S3Object:
     """Whether it is a folder that has no marker yet, or a manifest whose files have not all come."""
 
 
+Copies = Mapping[tuple[str, str | None], tuple[str, str]]
+"""By a version's URI and ETag, those of its copy in an archive."""
+
+
 def split_uri(uri: str) -> tuple[str, str]:
     """Split a URI into its bucket and key. A URL parser would cut keys at `#` and `?`."""
     bucket, _, key = uri.removeprefix("s3://").partition("/")
@@ -88,6 +94,7 @@ class S3:
     def __init__(self, session: "boto3.Session | None" = None, endpoint_url: str | None = None) -> None:
         """Without a session it does without boto3, which takes a while to import and adds nothing that is used here."""
         self._given_session, self._endpoint_url = session, endpoint_url
+        self._copies: Copies = {}
 
         def connect() -> "S3Client":
             try:
@@ -119,6 +126,12 @@ class S3:
             source.external_id,
         )
         return S3(session, self._endpoint_url)
+
+    def with_copies(self, copies: Copies) -> "S3":
+        """Return a client that reads a version's copy if the version itself is gone."""
+        other = copy.copy(self)
+        other._copies = copies
+        return other
 
     def pages(self, folder: str) -> Iterator[list[S3Object]]:
         """List every object whose URI starts with `folder`, a page at a time."""
@@ -179,7 +192,59 @@ class S3:
 
         return ObjectStream(request_from, partial(_translate_errors, uri, reading=True))
 
+    def look_at(self, uri: str, version_id: str | None = None) -> S3Object | None:
+        """Return the object as it is now, or that version of it. None if there is none."""
+        bucket, key = split_uri(uri)
+        version: Any = {"VersionId": version_id} if version_id else {}
+        try:
+            with _translate_errors(uri, reading=True):
+                it = self._client.head_object(Bucket=bucket, Key=key, **version)
+        except FileGone:
+            return None
+        return S3Object(uri, it["ETag"].strip('"'), it["ContentLength"], it["LastModified"], version_id)
+
+    def can_read(self, uri: str, etag: str, version_id: str | None = None) -> bool:
+        """Whether that version is still there, or in an archive."""
+        if (found := self.look_at(uri, version_id)) and found.etag == etag:
+            return True
+        return (uri, etag) in self._copies and self.can_read(*self._copies[uri, etag])
+
+    def copy(self, version: S3Object, to: str) -> None:
+        """Copy exactly that version, without its tags. Raises FileGone if it is there no more."""
+        from s3transfer.manager import TransferConfig, TransferManager
+
+        bucket, key = split_uri(version.uri)
+        origin = {"Bucket": bucket, "Key": key} | (
+            {"VersionId": version.version_id} if version.version_id else {}
+        )
+        conditions = {"CopySourceIfMatch": f'"{version.etag}"', "TaggingDirective": "REPLACE"}
+        parts = TransferConfig(multipart_threshold=_LARGEST_SINGLE_COPY, multipart_chunksize=256 << 20)
+        with (
+            _translate_changes(version.uri, f"copy it to {to}"),
+            TransferManager(self._client, parts) as manager,
+        ):
+            manager.copy(origin, *split_uri(to), extra_args=conditions).result()
+
+    def delete(self, version: S3Object) -> None:
+        """Delete exactly that version. Without a version's id, a bucket that keeps versions only hides it."""
+        bucket, key = split_uri(version.uri)
+        which: Any = (
+            {"VersionId": version.version_id} if version.version_id else {"IfMatch": f'"{version.etag}"'}
+        )
+        with _translate_changes(version.uri, "delete it"):
+            self._client.delete_object(Bucket=bucket, Key=key, **which)
+
     def _get(self, uri: str, etag: str | None, version_id: str | None, byte_range: str | None) -> Any:
+        try:
+            return self._get_original(uri, etag, version_id, byte_range)
+        except (FileGone, Denied):  # S3 denies a deleted object to those who may not list.
+            if (uri, etag) not in self._copies:
+                raise
+            return self._get_original(*self._copies[uri, etag], None, byte_range)
+
+    def _get_original(
+        self, uri: str, etag: str | None, version_id: str | None, byte_range: str | None
+    ) -> Any:
         bucket, key = split_uri(uri)
         given = {
             "IfMatch": etag and f'"{etag}"',
@@ -271,6 +336,23 @@ def _translate_errors(uri: str, reading: bool) -> Iterator[None]:
         raise ConfigError(f"cannot ask S3 for {uri}: {' '.join(str(error).split())}") from error
     except (aws.BotoCoreError, urllib3.exceptions.HTTPError) as error:
         raise TransientError(f"cannot reach S3 for {uri}: {error}") from error
+
+
+@contextmanager
+def _translate_changes(uri: str, deed: str) -> Iterator[None]:
+    """As `_translate_errors`, around a copy or a deletion."""
+    with _translate_errors(uri, reading=False):
+        try:
+            yield
+        except aws.ClientError as error:
+            details = error.response.get("Error", {})
+            if may_pass(error):
+                raise
+            if details.get("Code") in ("NoSuchKey", "NoSuchVersion", "404", "412", "PreconditionFailed"):
+                raise FileGone("it was deleted or overwritten meanwhile") from error
+            raise ConfigError(
+                f"S3 refused to {deed} ({details.get('Code')}: {details.get('Message')})"
+            ) from error
 
 
 def _error_for_response(error: aws.ClientError, uri: str, reading: bool) -> BucketloadError:

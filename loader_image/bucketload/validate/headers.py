@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow.compute as pc
 
-from bucketload.config import Column, Source
+from bucketload.config import Source
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind, Suggestion, suggest
 from bucketload.errors.wording import listed, plural, quote
@@ -17,9 +18,12 @@ from bucketload.formats.chunk import MAX_COLUMNS, Chunk, Fault, check_column_cou
 from bucketload.formats.json.dropped_fields import without_fields
 from bucketload.formats.json.values import paths_under
 from bucketload.schema.cells import Cells
-from bucketload.schema.names import column_name, distinct_names, match_key, signs_in
+from bucketload.schema.erasures import Erasure
+from bucketload.schema.names import column_name, distinct_names, signs_in
 from bucketload.schema.table import Table, TableColumn, type_in
 from bucketload.schema.types import TEXT
+from bucketload.validate.erased_rows import erased_rows
+from bucketload.validate.header_names import match_headers
 from bucketload.validate.suggestions import suggest_for_column
 
 
@@ -28,16 +32,24 @@ class MatchedColumns(NamedTuple):
 
     cells: dict[str, Cells]
     faults: dict[str, dict[int, Fault]]
+    erased: set[int]
+    """The rows of people who were erased. Their cells are null, so that they decide no type and reach no message."""
 
 
 class HeaderMatcher:
     """Matches one file's headers to the table's columns, chunk by chunk. Raises BadFile if they do not go together."""
 
     def __init__(
-        self, source: Source, table: Table, usual: Collection[str] = (), max_columns: int = MAX_COLUMNS
+        self,
+        source: Source,
+        table: Table,
+        usual: Collection[str] = (),
+        max_columns: int = MAX_COLUMNS,
+        erasures: Sequence[Erasure] = (),
     ) -> None:
         """For a new table, `usual` is the columns that most of the run's files have."""
         self._source, self._table, self._max_columns = source, table, max_columns
+        self._erasures = erasures
         self._expected = dict.fromkeys(
             [name for name, column in table.items() if column.from_files]
             or [name for name, column in table.items() if not column.has_default and not column.unwritable]
@@ -56,12 +68,16 @@ class HeaderMatcher:
 
     def columns(self, chunk: Chunk) -> MatchedColumns:
         """Return a chunk's cells by column name, without the columns and fields that are ignored or dropped."""
-        matched = MatchedColumns({}, defaultdict(dict))
+        names = self._names(chunk)
+        matched = MatchedColumns({}, defaultdict(dict), erased_rows(chunk, names, self._erasures))
+        if matched.erased:
+            stays = ~np.isin(np.arange(chunk.size), list(matched.erased))
+            chunk = replace(chunk, columns=[cells.only_where(stays) for cells in chunk.columns])
         headers: dict[str, str] = {}
         dropped = self._source.dropped_fields
         if chunk.strings_are_untyped:  # An XML element's attributes go with it.
             dropped += self._source.dropped_headers
-        for header, name, cells in zip(chunk.headers, self._names(chunk), chunk.columns, strict=True):
+        for header, name, cells in zip(chunk.headers, names, chunk.columns, strict=True):
             if (
                 name in self.ignored
                 or self._source.declared(name).drop
@@ -94,7 +110,7 @@ class HeaderMatcher:
         if chunk.named_by == "keys":
             if new := [header for header in chunk.headers if header not in self._keys]:
                 check_column_count(len(known := [*self._keys, *new]))
-                matched = _match_headers(known, self._source.named_columns, self._table)
+                matched = match_headers(known, self._source.named_columns, self._table)
                 first_keys = {name: header for header, name in self._keys.items()}
                 for header, name in zip(new, matched[-len(new) :], strict=True):
                     first = first_keys.setdefault(name, header)
@@ -104,7 +120,7 @@ class HeaderMatcher:
             names = [self._keys[header] for header in chunk.headers]
         elif not (names := self._matches.get(tuple(chunk.headers), [])):
             new = chunk.headers
-            names = self._matches[tuple(new)] = _match_headers(new, self._source.named_columns, self._table)
+            names = self._matches[tuple(new)] = match_headers(new, self._source.named_columns, self._table)
         else:
             new = []
         headers = dict(zip(names, chunk.headers, strict=True))
@@ -334,25 +350,6 @@ def _without_null_objects(lost: list[str], headers: dict[str, str], chunk: Chunk
         if cells.values.null_count == chunk.size
     )
     return [name for name in lost if name not in opened and not name.startswith(nulls)]
-
-
-def _match_headers(headers: Sequence[str], declared: Mapping[str, Column], table: Table) -> list[str]:
-    """Return each header's column. An exact match comes before one that differs in case or word breaks."""
-    aliases = {alias.strip(): name for name, column in declared.items() for alias in column.aliases}
-    exact = {name: name for name in declared} | {column_name(name): name for name in table}
-    loose = {match_key(alias): exact[name] for alias, name in aliases.items()}
-    loose |= {match_key(name): target for name, target in exact.items()}
-
-    sure = [exact.get(aliases.get(header.strip()) or column_name(header)) for header in headers]
-    taken = set(sure)
-    names = []
-    for header, name in zip(headers, sure, strict=True):
-        similar = loose.get(match_key(header), "")
-        dropped = similar in declared and declared[similar].drop
-        names.append(
-            name or (similar if similar and (dropped or similar not in taken) else column_name(header))
-        )
-    return names
 
 
 def _suggest_new_columns(names: list[str], when: str) -> Suggestion:

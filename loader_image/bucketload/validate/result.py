@@ -33,6 +33,8 @@ class Validated:
     """Whether its columns come from a header or from their positions, as in a CSV file or a sheet."""
     rows_again: Callable[[], Iterator["pa.RecordBatch"]]
     """Reads the file once more, and yields the rows that were written."""
+    last_erasure_id: int | None
+    """The newest erasure whose rows were left out."""
 
     @property
     def columns(self) -> dict[str, ColumnType]:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from bucketload.config import Source
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
-from bucketload.errors.wording import listed
+from bucketload.errors.wording import listed, plural
 from bucketload.formats.chunk import Chunk, Fault
 from bucketload.schema.arrays import to_mask
 from bucketload.schema.arrow_types import arrow_type
@@ -26,6 +26,7 @@ from bucketload.schema.table import Table, TableColumn, type_in
 from bucketload.schema.types import FLOATS, TEXTS, ColumnType
 from bucketload.validate import merge_checks, rejects, suggestions
 from bucketload.validate.column_readings import ColumnReadings
+from bucketload.validate.erased_rows import erased_once_typed
 from bucketload.validate.headers import HeaderMatcher, MatchedColumns
 from bucketload.validate.rejects import Reject
 from bucketload.validate.result import Validated
@@ -33,6 +34,7 @@ from bucketload.validate.rules import Rules
 from bucketload.validate.suggestions import suggest_for_column
 
 _MOST_NOTES = 20
+_ERASED = Fault("it was erased")  # Such a row is left out like a bad one, but is no reject.
 
 
 class Output(Protocol):
@@ -63,7 +65,9 @@ def validate(
     every bad row has been reported.
     """
     source = rules.source
-    matcher = HeaderMatcher(source, rules.table, rules.sample.usual_columns, rules.capabilities.max_columns)
+    matcher = HeaderMatcher(
+        source, rules.table, rules.sample.usual_columns, rules.capabilities.max_columns, rules.erasures.rules
+    )
     readings = ColumnReadings(rules)
 
     def read() -> Validated | _ReadAgain:
@@ -99,7 +103,8 @@ class _Pass:
         self._output, self._to_the_end = output, to_the_end
         self._columns: dict[str, ColumnType] = {}
         self._is_outdated = False  # Rows were written before the columns changed.
-        self._rows = self._rejected = 0
+        self._erasures = rules.erasures
+        self._rows = self._rejected = self._erased = 0
         self._first_bad: tuple[Reject, Fault] | None = None
         self._notes: dict[str, None] = {}
         output.begin({})
@@ -116,7 +121,7 @@ class _Pass:
 
     def _repeat(self, chunks: Callable[[], Iterator[Chunk]]) -> Iterator[pa.RecordBatch]:
         """Yield the good rows once more, now that every column's reading is settled."""
-        rows = rejected = 0
+        rows = left_out = 0
         for chunk in chunks():
             converted = self._convert(chunk, self._matcher.columns(chunk))
             if not converted or any(
@@ -126,8 +131,8 @@ class _Pass:
             values, faults = converted
             if len(faults) < chunk.size:
                 yield self._good_rows(rows, chunk.size, values, faults)
-            rows, rejected = rows + chunk.size, rejected + len(faults)
-        if (rows, rejected) != (self._rows, self._rejected):
+            rows, left_out = rows + chunk.size, left_out + len(faults)
+        if (rows, left_out) != (self._rows, self._rejected + self._erased):
             raise BadFile(
                 Kind.CRASH,
                 "reading it a second time did not give the same rows",
@@ -145,7 +150,9 @@ class _Pass:
         if (columns := self._columns_to_write(chunk)) != self._columns:
             self._columns, self._is_outdated = columns, self._rows > 0
             self._output.begin(columns)
-        for index in sorted(faults):
+        bad = sorted(index for index, fault in faults.items() if fault is not _ERASED)
+        self._erased += len(faults) - len(bad)
+        for index in bad:
             reject = rejects.reject_of(chunk, index, faults[index], matched.cells, self._source)
             self._first_bad = self._first_bad or (
                 reject,
@@ -228,7 +235,8 @@ class _Pass:
         nan_values = merge_checks.nan_values(self._source, values, readings)
         for index, fault in (*merge_checks.empty_keys(self._source, values), *nan_values, *bad_deletions):
             faults.setdefault(index, fault)
-        return values, faults
+        erased = matched.erased | erased_once_typed(values, readings, self._erasures.rules)
+        return values, faults | dict.fromkeys(erased, _ERASED)
 
     def _required_columns(self) -> list[str]:
         stored = {column_name(name): name for name in self._table}
@@ -246,7 +254,9 @@ class _Pass:
     def _misfit_limit(self) -> int | None:
         """Return how many of a column's misfits to report, or None for all. Past that many, the file is held anyway."""
         limit = self._source.max_rejects
-        return limit + 1 if isinstance(limit, int) and not self._to_the_end else None
+        return (
+            limit + 1 if isinstance(limit, int) and not (self._to_the_end or self._erasures.rules) else None
+        )
 
     def _with_advice(self, fault: Fault, chunk: Chunk, cells: dict[str, Cells], index: int) -> Fault:
         """Add to a bad cell's fault the settings under which the cell would load."""
@@ -279,7 +289,7 @@ class _Pass:
             raise rejects.too_many_error(*self._first_bad, self._rejected, self._source)
 
     def _result(self, repeat: Callable[[], Iterator[pa.RecordBatch]]) -> Validated:
-        rows, matcher = self._rows - self._rejected, self._matcher
+        rows, matcher = self._rows - self._rejected - self._erased, self._matcher
         readings = {name: self._readings.by_name[name] for name in self._columns}
         if rows:
             matcher.check_merge_columns()
@@ -291,7 +301,8 @@ class _Pass:
         }
 
         signs = {name: it for name, it in matcher.signs.items() if name in matcher.seen}
-        notes = [*self._notes, *self._readings.notes.values()]
+        notes = [f"left out {plural(self._erased, 'erased row')}"] if self._erased else []
+        notes += [*self._notes, *self._readings.notes.values()]
         if (
             matcher.is_grid
             and rows
@@ -318,6 +329,7 @@ class _Pass:
             tuple(notes),
             matcher.is_grid,
             repeat,
+            self._erasures.last_id,
         )
 
     def _changes(self) -> Table:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from bucketload.config import Source
 from bucketload.schema.capabilities import Capabilities
+from bucketload.schema.erasures import Erasures
 from bucketload.schema.table import Table
 from bucketload.validate.sample import Sample
 
@@ -18,3 +19,4 @@ class Rules:
     capabilities: Capabilities
     sample: Sample = field(default_factory=Sample)
     """For a new table, what the run's other files start with."""
+    erasures: Erasures = field(default_factory=Erasures)

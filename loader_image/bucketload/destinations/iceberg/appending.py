@@ -49,7 +49,11 @@ def append(draft: Draft, side: SideFiles, change: Append) -> Committed | NoRowIn
         ]:
             return NoRowInCommon(unrelated)
     add_files(draft, change.files)
-    return Committed(removed)
+
+    def new_rows(file_id: int) -> Iterator[pa.RecordBatch]:
+        return staged_rows([it for it in change.files if it.id == file_id], list(draft.columns.values()))
+
+    return Committed(removed, shared=replaced_rows.share(draft, side, change.replaced, new_rows))
 
 
 def overwrite(draft: Draft, change: Overwrite) -> Committed | NoRowInCommon:

@@ -43,7 +43,7 @@ class DeletedKeys:
     ) -> None:
         self._draft, self._side, self._columns = draft, side, compared_columns(draft, rule)
         self._forgotten = pa.array(forgotten, pa.int64())
-        self.files = side.of_deleted_keys()
+        self.files = side.deleted_keys_so_far()
 
     def rows(self, file: SideFile) -> Iterator[pa.RecordBatch]:
         for rows, types in self._side.read(file.location):
@@ -70,7 +70,7 @@ class DeletedKeys:
         added = (as_rows(rows, self._columns) for rows in chain([] if first is None else [first], new))
         written = self._side.write(chain(staying, added), self._columns, FOLDER)
         self._side.added += [SideFile(location, None, counts.total()) for location, counts in written.items()]
-        self._side.removed += rewritten
+        self._side.remove(rewritten)
 
 
 def apply_deletions(draft: Draft, side: SideFiles, change: ApplyDeletions) -> Committed | HasDeletedKeys:

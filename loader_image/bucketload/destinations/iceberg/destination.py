@@ -23,6 +23,7 @@ from bucketload.destinations.iceberg import (
     compacting,
     deleted_keys,
     disowning,
+    erasing,
     expiring,
     markers,
     merging,
@@ -41,12 +42,13 @@ from bucketload.destinations.iceberg.draft import Draft
 from bucketload.destinations.iceberg.history import History
 from bucketload.destinations.iceberg.side_files import SideFiles
 from bucketload.destinations.iceberg.types import ADDED_COLUMNS, can_store, ids_in
-from bucketload.destinations.interface import Proposal, Sink, TableDescription
+from bucketload.destinations.interface import Proposal, Purged, Sink, TableDescription
 from bucketload.errors import BadFile, ConfigError
 from bucketload.ledger import versions
 from bucketload.ledger.commits import Marker
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.targets import Target
+from bucketload.schema.erasures import Erasure
 from bucketload.schema.names import LINEAGE
 from bucketload.schema.table import TableColumn
 from bucketload.schema.types import TEXT, ColumnType
@@ -61,6 +63,10 @@ class Iceberg:
         self.replaced_rows = History(self._table, target, ledger)
 
     def check(self, source: Source) -> None:
+        if source.grant_select:
+            raise ConfigError(
+                "`grant_select` is for PostgreSQL and Snowflake. Grant Iceberg tables in their catalog"
+            )
         for name, column in source.columns.items():
             if column.type and not can_store(ColumnType.parse(column.type)):
                 raise ConfigError(
@@ -91,6 +97,17 @@ class Iceberg:
                 return version.count_rows(at_most) if version else 0
             count = sum(rows for file_id, rows in version.rows_by_file().items() if file_id is not None)
             return min(count, at_most or count)
+
+    def count_erasable(self, erasure: Erasure) -> int:
+        with self._table.current() as version:
+            return erasing.count(version, erasure) if version else 0
+
+    def purge(self, erasure: Erasure) -> Purged:
+        with self._table.current() as version:
+            return erasing.purge(self._table, version, erasure) if version else Purged([], [])
+
+    def grant_select(self, role: str) -> None:
+        """`check` refuses a source that asks for it."""
 
     def stage(self, file: StagedFile) -> Sink:
         return ArrowSink(file)
@@ -212,6 +229,10 @@ class Iceberg:
                 return periods.overwrite_periods(draft, change)
             case changes.Restore():
                 return replaced_rows.restore(draft, side, change)
+            case changes.Unload():
+                return replaced_rows.unload(draft, side, change)
+            case changes.Erase():
+                return erasing.erase(draft, side, change)
             case changes.ApplyDeletions():
                 return deleted_keys.apply_deletions(draft, side, change)
             case changes.ChangeColumns():

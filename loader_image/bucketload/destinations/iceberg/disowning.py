@@ -18,7 +18,7 @@ from bucketload.errors.wording import plural
 from bucketload.schema.arrays import null_unless
 from bucketload.schema.names import FILE_ID
 
-_FOLDER = "set-aside"  # No sweep looks there.
+SET_ASIDE_FOLDER = "set-aside"  # No sweep looks there.
 
 
 def disown(draft: Draft, side: SideFiles, change: Disown) -> Committed:
@@ -50,7 +50,9 @@ def _settle_strays(draft: Draft, side: SideFiles, change: Disown) -> Iterator[st
     with Writer(draft) as writer:
         strays = removing.take_out(draft, removing.pick_by_file_id(draft, change.file_ids), writer)
         if change.set_aside:
-            for location, counts in side.write(strays, list(draft.columns.values()), _FOLDER).items():
+            for location, counts in side.write(
+                strays, list(draft.columns.values()), SET_ASIDE_FOLDER
+            ).items():
                 yield f"set {plural(counts.total(), 'row')} aside in {location}"
         else:
             for rows in strays:
@@ -63,7 +65,7 @@ def _settle_replaced_rows(side: SideFiles, change: Disown) -> Iterator[str]:
     gone = {location for location in {file.location for file in listed} if side.s3.size(location) is None}
     side.removed += [file for file in listed if file.location in gone or file.file_id in change.restored_ids]
     for location in list(side.unlisted(replaced_rows.FOLDER)) if change.is_out_of_step else ():
-        yield f"kept replaced rows that the ledger does not list in {side.copy(location, _FOLDER)}"
+        yield f"kept replaced rows that the ledger does not list in {side.copy(location, SET_ASIDE_FOLDER)}"
 
 
 def _settle_deleted_keys(draft: Draft, side: SideFiles, change: Disown) -> Iterator[str]:

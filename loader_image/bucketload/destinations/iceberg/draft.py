@@ -36,6 +36,8 @@ class Draft(Version):
         self.removed: set[StoredFile] = set()
         self.changes_rows = True
         """False if it only moves rows between files, which tells those who follow the table's changes to skip it."""
+        self.lists_removed_files = True
+        """False if its manifests must not have their entries, which include each column's least and greatest value."""
         self._last_column_id = self.metadata.last_column_id
 
     @property

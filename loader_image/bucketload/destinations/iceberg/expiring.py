@@ -34,6 +34,16 @@ def expire(table: Table) -> list[str]:
     if not properties.keys() & {_MAX_AGE, _MIN_COUNT}:
         expired.update(history[MOST_SNAPSHOTS:])
     expired.difference_update(history[: _number(table, _MIN_COUNT, 1)])
+    return [f"expired {plural(count, 'snapshot')}"] if (count := _remove(table, expired)) else []
+
+
+def expire_all(table: Table) -> int:
+    return _remove(table, {it.snapshot_id for it in table.metadata.snapshots})
+
+
+def _remove(table: Table, expired: set[int]) -> int:
+    """The present snapshot stays, and so do those of tags and other branches. Gives how many went."""
+    metadata = table.metadata
     for name, ref in metadata.refs.items():
         expired.discard(ref.snapshot_id)
         if name != MAIN_BRANCH and ref.snapshot_ref_type == SnapshotRefType.BRANCH:
@@ -41,13 +51,13 @@ def expire(table: Table) -> list[str]:
                 it.snapshot_id for it in ancestors_of(metadata.snapshot_by_id(ref.snapshot_id), metadata)
             )
     if not expired or not allows_deleting(table):
-        return []
+        return 0
     unmoved = (
         AssertRefSnapshotId(ref=name, snapshot_id=ref.snapshot_id) for name, ref in metadata.refs.items()
     )
     requirements: tuple[TableRequirement, ...] = (AssertTableUUID(uuid=metadata.table_uuid), *unmoved)
     table.catalog.commit_table(table, requirements, (RemoveSnapshotsUpdate(snapshot_ids=sorted(expired)),))
-    return [f"expired {plural(len(expired), 'snapshot')}"]
+    return len(expired)
 
 
 def _number(table: Table, key: str, default: int) -> int:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from bucketload.config.destinations import IcebergSettings
@@ -66,11 +67,15 @@ class SideFiles:
     def of_deleted_keys(self) -> list[SideFile]:
         return self._ledger.run(_select, self._target, "file_id is null")
 
-    def note_of_deleted_keys(self) -> dict[str, str]:
-        """For the table, since its deleted keys must go with it if it or the ledger is set back."""
-        files = [
+    def deleted_keys_so_far(self) -> list[SideFile]:
+        """With this commit's own changes."""
+        return [
             it for it in (*self.of_deleted_keys(), *self.added) if not it.file_id and it not in self.removed
         ]
+
+    def note_of_deleted_keys(self) -> dict[str, str]:
+        """For the table, since its deleted keys must go with it if it or the ledger is set back."""
+        files = self.deleted_keys_so_far()
         is_needed = files or _DELETED_KEYS in self._version.metadata.properties
         return {_DELETED_KEYS: json.dumps({it.location: it.rows for it in files})} if is_needed else {}
 
@@ -91,15 +96,36 @@ class SideFiles:
         subfolder: str,
         change: Callable[[pa.RecordBatch], pa.RecordBatch] = lambda rows: rows,
     ) -> str:
-        parquet = self._open(location)
+        parquet = self.open(location)
         file = NewParquetFile(parquet.schema_arrow)
         for rows in batches_of(parquet):
             file.write(change(rows))
         return self._upload(file, subfolder)
 
+    def remove(self, files: Collection[SideFile]) -> None:
+        """They may be among those that this commit has added."""
+        self.removed += [file for file in files if file not in self.added]
+        self.added = [file for file in self.added if file not in files]
+
+    def rewrite(
+        self, files: Sequence[SideFile], subfolder: str, change: Callable[[pa.RecordBatch], pa.RecordBatch]
+    ) -> None:
+        """Put changed copies in their place. `files` must be all that is listed of their locations."""
+        for location in dict.fromkeys(file.location for file in files):
+            own, parquet = [file for file in files if file.location == location], self.open(location)
+            file_ids = pa.array([file.file_id for file in own if file.file_id], pa.int64())
+            # Those of other files have been pruned or restored.
+            listed = (
+                it.filter(pc.is_in(it[FILE_ID], file_ids)) if file_ids else it for it in batches_of(parquet)
+            )
+            self.remove(own)
+            for copy, counts in self._write(map(change, listed), parquet.schema_arrow, subfolder).items():
+                by_file = list(counts.items()) if file_ids else [(None, counts.total())]
+                self.added += [SideFile(copy, file_id, rows) for file_id, rows in by_file]
+
     def read(self, location: str) -> Iterator[tuple[pa.RecordBatch, dict[str, ColumnType | None]]]:
         """Its rows as they were stored, with the types that the table had then. Raises BadFile if it is gone."""
-        parquet = self._open(location)
+        parquet = self.open(location)
         types = {
             name: type and ColumnType.parse(type)
             for name, type in json.loads(parquet.metadata.metadata[_TYPES]).items()
@@ -112,6 +138,11 @@ class SideFiles:
         """Gives each new file's location, and how many rows it has by `_file_id`."""
         types = json.dumps({it.name: it.type and str(it.type) for it in columns})
         schema = pa.schema([it.arrow for it in columns], {_TYPES: types})
+        return self._write(batches, schema, subfolder)
+
+    def _write(
+        self, batches: Iterable[pa.RecordBatch], schema: pa.Schema, subfolder: str
+    ) -> dict[str, Counter[int]]:
         written: dict[str, Counter[int]] = {}
         file, counts = None, Counter[int]()
         for rows in filter(len, batches):
@@ -123,7 +154,7 @@ class SideFiles:
                 file, counts = None, Counter()
         return written | ({self._upload(file, subfolder): counts} if file else {})
 
-    def _open(self, location: str) -> pq.ParquetFile:
+    def open(self, location: str) -> pq.ParquetFile:
         if (size := self.s3.size(location)) is None:
             problem = f"it needs {location}, which bucketload wrote and which is no longer in S3"
             raise BadFile(

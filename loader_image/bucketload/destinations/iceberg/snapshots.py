@@ -122,6 +122,13 @@ def _manifests(draft: Draft, snapshot_id: int) -> list[ManifestFile]:
     )
     touched.update(it.manifest_path for it in worth_joining(small, size, 10, _MANIFESTS_TO_JOIN))
 
+    if not draft.lists_removed_files:
+        touched.update(
+            it.manifest_path
+            for it in draft.manifests
+            if it.deleted_files_count and it.content == ManifestContent.DATA
+        )
+
     entries: dict[int, list[ManifestEntry]] = defaultdict(list)
     for data, spec_id in draft.added.items():
         entries[spec_id].append(
@@ -130,7 +137,10 @@ def _manifests(draft: Draft, snapshot_id: int) -> list[ManifestFile]:
     specs, written = {**draft.metadata.specs(), draft.spec.spec_id: draft.spec}, []
     for manifest in (it for it in draft.manifests if it.manifest_path in touched):
         spec_id = manifest.partition_spec_id
-        entries[spec_id] += map(entry_for, manifest.fetch_manifest_entry(draft.s3))
+        listed = manifest.fetch_manifest_entry(draft.s3)
+        entries[spec_id] += (
+            entry_for(it) for it in listed if draft.lists_removed_files or it.data_file not in removed
+        )
         if len(entries[spec_id]) >= _FULL_MANIFEST:
             written.append(_write_manifest(draft, specs[spec_id], snapshot_id, entries.pop(spec_id)))
     written += [

@@ -28,7 +28,7 @@ def sweep(
 ) -> list[str]:
     """Without a `version`, only side files are swept."""
     of_side = {*side.unlisted(replaced_rows.FOLDER), *side.unlisted(deleted_keys.FOLDER)}
-    of_table = set(_unreferenced_table_files(version)) if version else set()
+    of_table = set(unreferenced_table_files(version)) if version else set()
     due = sorted(ledger.run(_note_unreferenced, target, list(of_side | of_table)))
     count = 0
     for (is_side, _), locations in groupby(due, lambda it: (it in of_side, it.split("/")[2])):
@@ -41,18 +41,18 @@ def sweep(
     return [f"deleted {plural(count, 'unreferenced file')}"] if count else []
 
 
-def _unreferenced_table_files(version: Version) -> Iterator[str]:
-    referenced, own = set(map(_name, _referenced(version))), names.pattern_of_own(version.metadata)
+def unreferenced_table_files(version: Version, of_any_writer: bool = False) -> Iterator[str]:
+    in_use, own = set(map(_name, referenced(version))), names.pattern_of_own(version.metadata)
     places = version.table.location_provider()
     for folder in {places.data_path, places.metadata_path}:
         for location in version.s3.list(folder):
-            if (name := _name(location)) not in referenced and (
-                own.fullmatch(name) or name.endswith(_METADATA)
+            if (name := _name(location)) not in in_use and (
+                of_any_writer or own.fullmatch(name) or name.endswith(_METADATA)
             ):
                 yield location
 
 
-def _referenced(version: Version) -> Iterator[str]:
+def referenced(version: Version) -> Iterator[str]:
     yield version.table.metadata_location
     yield from (it.metadata_file for it in version.metadata.metadata_log)
     manifests: dict[str, ManifestFile] = {}

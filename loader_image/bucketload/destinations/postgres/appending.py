@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bucketload.destinations.changes import Append, Committed, NoRowInCommon, StagedFile
-from bucketload.destinations.postgres import converting, overlap, page_hints, replaced_rows, tables
+from bucketload.destinations.postgres import converting, overlap, page_hints, replaced_rows, sharing, tables
 from bucketload.destinations.postgres.tables import identifier
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.copying import Send
@@ -35,4 +35,6 @@ def append(transaction: Transaction, target: Target, change: Append) -> Committe
     for condition in change.overlaps:
         if unmet := overlap.unmet(transaction, target, condition):
             return unmet
-    return Committed(removed)
+    return Committed(
+        removed, shared=list(sharing.share(transaction, target, change.replaced, change.row_counts))
+    )

@@ -1,6 +1,6 @@
 """The members of `LocalDestination`, each handed to the module that has its SQL."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import assert_never
 
@@ -11,6 +11,7 @@ from bucketload.destinations.changes import (
     Change,
     ChangeColumns,
     Committed,
+    Erase,
     Load,
     Merge,
     Outcome,
@@ -20,13 +21,16 @@ from bucketload.destinations.changes import (
     StagedFile,
     TableChanged,
     TableRefused,
+    Unload,
 )
-from bucketload.destinations.interface import Sink, TableDescription
+from bucketload.destinations.interface import Purged, Sink, TableDescription
 from bucketload.destinations.postgres import (
     CAPABILITIES,
     altering,
     appending,
     deleted_keys,
+    erasing,
+    granting,
     merging,
     overwriting,
     periods,
@@ -38,6 +42,7 @@ from bucketload.errors import BadFile
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.migrate import ensure_schema
 from bucketload.ledger.targets import Target
+from bucketload.schema.erasures import Erasure
 
 
 class Postgres:
@@ -56,6 +61,18 @@ class Postgres:
 
     def count_rows(self, at_most: int | None = None, loaded_only: bool = False) -> int:
         return self._database.run(tables.count_rows, self._target, at_most, loaded_only)
+
+    def rows_by_file(self) -> Mapping[int | None, int]:
+        return self._database.run(tables.rows_by_file, self._target)
+
+    def count_erasable(self, erasure: Erasure) -> int:
+        return self._database.run(erasing.count, self._target, erasure)
+
+    def purge(self, erasure: Erasure) -> Purged:
+        return self._database.run(erasing.purge, self._target)
+
+    def grant_select(self, role: str) -> None:
+        self._database.run(granting.grant_select, self._target, role)
 
     def stage(self, file: StagedFile) -> Sink:
         from bucketload.destinations.postgres.binary import CopySink  # Planning has no need of Arrow.
@@ -101,7 +118,9 @@ def _all_or_nothing(transaction: Transaction, target: Target, change: Change) ->
     return outcome
 
 
-def _apply(transaction: Transaction, target: Target, change: Load | Restore | ApplyDeletions) -> Outcome:
+def _apply(
+    transaction: Transaction, target: Target, change: Load | Restore | Unload | Erase | ApplyDeletions
+) -> Outcome:
     match change:
         case Append():
             return appending.append(transaction, target, change)
@@ -113,6 +132,10 @@ def _apply(transaction: Transaction, target: Target, change: Load | Restore | Ap
             return periods.overwrite_periods(transaction, target, change)
         case Restore():
             return replaced_rows.restore(transaction, target, change)
+        case Unload():
+            return replaced_rows.unload(transaction, target, change)
+        case Erase():
+            return erasing.erase(transaction, target, change)
         case ApplyDeletions():
             return deleted_keys.apply_deletions(transaction, target, change)
     assert_never(change)

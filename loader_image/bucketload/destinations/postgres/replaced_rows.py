@@ -1,13 +1,14 @@
 """The rows that a new version replaced: moving them to `bucketload.kept_rows`, and putting them back."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 import psycopg
 from psycopg import sql
 
-from bucketload.destinations.changes import Committed, Restore
-from bucketload.destinations.postgres import deleting, overlap, page_hints, tables
+from bucketload.destinations.changes import Committed, Restore, Unload
+from bucketload.destinations.interface import Drops
+from bucketload.destinations.postgres import deleted_keys, deleting, overlap, page_hints, sharing, tables
 from bucketload.destinations.postgres.tables import identifier
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
@@ -15,6 +16,7 @@ from bucketload.errors.wording import printable
 from bucketload.ledger.connection import Ledger, Transaction, is_transient
 from bucketload.ledger.targets import Target
 from bucketload.ledger.versions import Replacement
+from bucketload.schema.names import LINEAGE
 
 
 class PostgresReplacedRows:
@@ -29,8 +31,8 @@ class PostgresReplacedRows:
         """
         return self._database.run(lambda it: {row.id for row in it.execute(query, [list(file_ids)])})
 
-    def find_cell(self, file_ids: Collection[int], is_wanted: Callable[[str, str], bool]) -> str | None:
-        return self._database.run(_find_cell, file_ids, is_wanted)
+    def drop_values(self, file_ids: Collection[int], drops: Drops) -> None:
+        self._database.run(_drop_values, list(file_ids), drops)
 
     def overlap(self, old_id: int, new_id: int, columns: Collection[str]) -> bool:
         return not self._database.run(overlap.unrelated, self._target, new_id, [old_id], columns)
@@ -69,6 +71,8 @@ def copy_whole_table(transaction: Transaction, target: Target, file_id: int) -> 
 
 def restore(transaction: Transaction, target: Target, change: Restore) -> Committed:
     removed = move_aside(transaction, target, change.replaced)
+    for shared in change.shared:
+        sharing.copy_back(transaction, shared)
     try:
         _put_back(transaction, target, list(change.file_ids))
     except psycopg.Error as error:
@@ -76,7 +80,14 @@ def restore(transaction: Transaction, target: Target, change: Restore) -> Commit
             raise
         raise BadFile(Kind.TABLE, printable(error.diag.message_primary or "")) from error
     delete(transaction, change.file_ids)
-    return Committed(removed)
+    return Committed(removed, shared=list(sharing.share(transaction, target, change.replaced, {})))
+
+
+def unload(transaction: Transaction, target: Target, change: Unload) -> Committed:
+    removed = move_aside(transaction, target, change.files)
+    for file_id in change.file_ids if change.rule else ():
+        deleted_keys.forget(transaction, target, file_id)
+    return Committed(removed, left_empty=not tables.count_rows(transaction, target, at_most=1))
 
 
 def delete(transaction: Transaction, file_ids: Collection[int]) -> int:
@@ -104,14 +115,34 @@ def _put_back(transaction: Transaction, target: Target, file_ids: list[int]) -> 
     transaction.execute(sql.SQL(insert).format(identifier(target), columns, values, rows, file_ids))
 
 
-def _find_cell(
-    transaction: Transaction, file_ids: Collection[int], is_wanted: Callable[[str, str], bool]
-) -> str | None:
-    query = """
-        select cell.key, cell.value from bucketload.kept_rows, jsonb_each_text("row") cell
-        where file_id = any(%s) and cell.value is not null
+def _drop_values(transaction: Transaction, file_ids: list[int], drops: Drops) -> None:
+    keys = 'select distinct jsonb_object_keys("row") from bucketload.kept_rows where file_id = any(%s)'
+    remove = """
+        update bucketload.kept_rows set "row" = jsonb_set("row", array[%(name)s], 'null')
+        where file_id = any(%(ids)s) and "row" -> %(name)s <> 'null'
     """
-    with transaction.cursor("kept_cells") as cursor:
-        return next(
-            (name for name, text in cursor.execute(query, [list(file_ids)]) if is_wanted(name, text)), None
-        )
+    cells = """
+        select ctid::text as place, "row" ->> %(name)s as text from bucketload.kept_rows
+        where file_id = any(%(ids)s) and "row" ->> %(name)s is not null
+    """
+    change = """
+        update bucketload.kept_rows set "row" = jsonb_set("row", array[%(name)s], coalesce(
+            case jsonb_typeof("row" -> %(name)s) when 'string' then to_jsonb(%(text)s::text)
+                                                else %(text)s::text::jsonb end,
+            'null'
+        ))
+        where ctid = %(place)s::tid
+    """
+    for name in [name for (name,) in transaction.execute(keys, [file_ids]) if name not in LINEAGE]:
+        values = {"name": name, "ids": file_ids}
+        if drops.is_dropped(name):
+            transaction.execute(remove, values)
+        elif drops.has_dropped_fields(name):
+            with transaction.cursor("kept_cells") as cursor:
+                cursor.execute(cells, values)
+                while some := cursor.fetchmany(2000):
+                    edits = ((it, drops.without_fields(name, it.text)) for it in some)
+                    changes = [
+                        {"name": name, "place": it.place, "text": new} for it, new in edits if new != it.text
+                    ]
+                    transaction.cursor().executemany(change, changes)

@@ -12,7 +12,7 @@ from bucketload.destinations.interface import TableDescription
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.copying import Send, copy_from, send_spools
 from bucketload.ledger.targets import Target
-from bucketload.schema.names import LINEAGE
+from bucketload.schema.names import FILE_ID, LINEAGE
 from bucketload.schema.table import TableColumn, type_in
 from bucketload.schema.types import TEXT, ColumnType
 
@@ -71,6 +71,13 @@ def count_rows(
         identifier(target), sql.SQL("_file_id is not null" if loaded_only else "true"), at_most
     )
     return int(transaction.execute(query).fetchall()[0][0])
+
+
+def rows_by_file(transaction: Transaction, target: Target) -> dict[int | None, int]:
+    if FILE_ID not in describe(transaction, target).lineage:
+        return {None: rows} if (rows := count_rows(transaction, target, None)) else {}
+    query = sql.SQL("select _file_id as file_id, count(*) from {} group by _file_id")
+    return dict(transaction.execute(query.format(identifier(target))).fetchall())
 
 
 def lock_and_check_types(transaction: Transaction, target: Target, change: Load) -> bool:

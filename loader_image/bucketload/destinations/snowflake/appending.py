@@ -19,11 +19,11 @@ def append(draft: Draft, change: Append) -> Committed | NoRowInCommon:
             it for it in old if not have_a_row_in_common(draft, old[it], new, condition.columns)
         ]:
             return NoRowInCommon(unrelated)
-    move = replaced_rows.Move(draft, change.replaced)
+    move = replaced_rows.Move(draft, change.replaced, incoming)
     draft.begin(staying)
     move.make()
     writing.add_rows(draft, change.files, incoming)
-    return Committed(move.counts)
+    return Committed(move.counts, shared=move.shared)
 
 
 def overwrite(draft: Draft, change: Overwrite) -> Committed | NoRowInCommon:

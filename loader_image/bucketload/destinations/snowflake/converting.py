@@ -41,7 +41,7 @@ def converted(draft: Draft, rows: Rows, retype: Retype, convert: Convert) -> Con
         return Converted(rows, Digits.of(numbers) if retype.new == NUMERIC else Digits())
     if retype.old == retype.new or names <= {"json", "jsonb"}:
         return Converted(rows)
-    return _looked_up(draft, rows, retype, convert)
+    return looked_up(draft, rows, retype, convert)
 
 
 def in_present_types(draft: Draft, rows: Rows, refusal: Callable[[str], BadFile]) -> Rows:
@@ -82,7 +82,7 @@ def _extremes(draft: Draft, rows: Rows, column: Column) -> pa.Array:
     return pa.array([text and Decimal(text) for text in texts], pa.decimal128(38, column.scale))
 
 
-def _looked_up(draft: Draft, rows: Rows, retype: Retype, convert: Convert) -> Converted:
+def looked_up(draft: Draft, rows: Rows, retype: Retype, convert: Convert) -> Converted:
     """Upload each distinct value beside what it becomes, and join the rows to those pairs."""
     column, plain = rows.columns[retype.column], plain_type(rows.columns[retype.column].stored_as)
     assert plain

@@ -22,14 +22,16 @@ def compared_columns(draft: Draft, rule: MergeRule) -> list[Column]:
     return [draft.columns[name] for name in (*rule.keys, *rule.order_by, names.FILE_ID, names.ROW_NUMBER)]
 
 
-def table_for(draft: Draft, rule: MergeRule, read_again: Collection[int] = ()) -> Rows | None:
+def table_for(
+    draft: Draft, rule: MergeRule, read_again: Collection[int] = (), is_needed: bool = False
+) -> Rows | None:
     """The side table that has them in the draft's types, which may be a new one. None if no key can be deleted.
 
     The deletions of files that are `read_again` need not convert, as they are about to come again.
     """
     columns = compared_columns(draft, rule)
     old = side_tables.read(draft.tables, draft.notes.deleted_keys)
-    if not old and not rule.deletion_marks:
+    if not (old or rule.deletion_marks or is_needed):
         return None
     is_usable = old and side_tables.digest_of(old.columns.values()) == side_tables.digest_of(columns)
     # A rebuild commits its DML before it lands, so it can share no table with the present version.

@@ -12,13 +12,14 @@ from bucketload.destinations.changes import Change, Committed, Outcome, Refusal,
 from bucketload.destinations.columnar import MAX_DIGITS
 from bucketload.destinations.columnar.comparing import check_can_compare
 from bucketload.destinations.columnar.staging import have_staged_types
-from bucketload.destinations.interface import Proposal, Sink, TableDescription
+from bucketload.destinations.interface import Proposal, Purged, Sink, TableDescription
 from bucketload.destinations.snowflake import (
     CAPABILITIES,
     appending,
     columns,
     deleted_keys,
     disowning,
+    erasing,
     merging,
     periods,
     replaced_rows,
@@ -39,6 +40,7 @@ from bucketload.ledger.commits import Marker
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.targets import Target
 from bucketload.schema import names
+from bucketload.schema.erasures import Erasure
 from bucketload.schema.table import TableColumn
 from bucketload.schema.types import TEXT, ColumnType
 
@@ -75,6 +77,18 @@ class Snowflake:
         with self._table.current() as version:
             count = version.counts[1] if loaded_only else version.counts[0]
             return min(count, at_most or count)
+
+    def count_erasable(self, erasure: Erasure) -> int:
+        with self._table.current() as version:
+            return erasing.count(version, erasure)
+
+    def purge(self, erasure: Erasure) -> Purged:
+        with self._table.current() as version:
+            return erasing.purge(version, erasure)
+
+    def grant_select(self, role: str) -> None:
+        with self._table.current() as version:
+            upkeep.grant_select(version, role)
 
     def stage(self, file: StagedFile) -> Sink:
         return VariantSink(file)
@@ -175,6 +189,10 @@ class Snowflake:
                 return periods.overwrite_periods(draft, change)
             case changes.Restore():
                 return replaced_rows.restore(draft, change)
+            case changes.Unload():
+                return replaced_rows.unload(draft, change)
+            case changes.Erase():
+                return erasing.erase(draft, change)
             case changes.ApplyDeletions():
                 return deleted_keys.apply_deletions(draft, change)
             case changes.ChangeColumns():

@@ -1,7 +1,7 @@
 """Making a `Merge`: one query picks the incoming rows that win their keys, and one MERGE applies them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import dropwhile
 
 from bucketload.destinations.changes import Committed, Merge, Outranked
@@ -9,7 +9,7 @@ from bucketload.destinations.columnar.comparing import check_can_compare
 from bucketload.destinations.snowflake import columns, deleted_keys, writing
 from bucketload.destinations.snowflake.draft import Draft
 from bucketload.destinations.snowflake.rows import FILE_ID, ROW_NUMBER, Rows, union
-from bucketload.destinations.snowflake.sql import is_among, listed
+from bucketload.destinations.snowflake.sql import is_among, listed, number_pairs
 from bucketload.errors import BadFile
 from bucketload.errors.causes import Kind
 
@@ -95,14 +95,9 @@ def _winners(
         ),
         file=FILE_ID,
         row=ROW_NUMBER,
-        ranks=_pairs("#rank", "#file", enumerate(ranked)),
-        corrections=_pairs("#later", "#earlier", pairs or [(0, 0)]),
+        ranks=number_pairs("#rank", "#file", enumerate(ranked)),
+        corrections=number_pairs("#later", "#earlier", pairs or [(0, 0)]),
     )
-
-
-def _pairs(first: str, second: str, pairs: Iterable[tuple[int, int]]) -> str:
-    values = listed(f"({one:d}, {other:d})" for one, other in pairs)
-    return f'(select column1 as "{first}", column2 as "{second}" from (values {values}))'
 
 
 def _apply(draft: Draft, change: Merge, winners: Rows, deleted: Rows | None) -> None:

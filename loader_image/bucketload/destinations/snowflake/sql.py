@@ -42,3 +42,9 @@ def is_among(expression: str, numbers: Iterable[int]) -> str:
     """It is never null, so it can be negated."""
     among = listed(map(int, numbers))
     return f"({expression} is not null and {expression} in ({among}))" if among else "false"
+
+
+def number_pairs(first: str, second: str, pairs: Iterable[tuple[int, int]]) -> str:
+    """A query that gives them, in columns of those names."""
+    values = listed(f"({one:d}, {other:d})" for one, other in pairs)
+    return f'(select column1 as "{first}", column2 as "{second}" from (values {values}))'

@@ -1,6 +1,6 @@
 """What `helm test` and maintenance do. Snowflake itself compacts a table and expires its history."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
@@ -8,9 +8,11 @@ import pyarrow as pa
 from bucketload.destinations.changes import StagedFile
 from bucketload.destinations.columnar.staging import ArrowSink
 from bucketload.destinations.snowflake import side_tables, uploading
-from bucketload.destinations.snowflake.sql import quoted
+from bucketload.destinations.snowflake.failures import NotAllowed
+from bucketload.destinations.snowflake.sql import quoted, stored_name
 from bucketload.destinations.snowflake.tables import SCRATCH
 from bucketload.destinations.snowflake.version import Version
+from bucketload.errors import ConfigError
 from bucketload.errors.wording import plural
 from bucketload.schema.types import BIGINT
 from bucketload.storage.spools import Spool
@@ -39,6 +41,19 @@ def try_every_right(version: Version) -> str:
     finally:
         session.roll_back()
     return f"{tried}, and may read and write {tables.schema}.{tables.name}"
+
+
+def grant_select(version: Version, role: str) -> None:
+    """The role needs USAGE on the database and the schema too, which the loader's own role may not be able to give."""
+    tables, grantee = version.tables, quoted(stored_name(role.lower()) if role.isidentifier() else role)
+    if not version.properties:  # Its columns are only promised so far.
+        return
+    try:
+        tables.session.define(f"grant select on table {tables.target} to role {grantee}")
+    except ConfigError as error:
+        raise ConfigError(f"`grant_select`: {error}") from error
+    with suppress(NotAllowed):
+        tables.session.define(f"grant usage on schema {quoted(tables.schema)} to role {grantee}")
 
 
 def drop_what_was_left(version: Version) -> list[str]:

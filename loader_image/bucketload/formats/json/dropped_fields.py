@@ -34,12 +34,12 @@ def without_fields(cells: Cells, paths: Paths, faults: dict[int, Fault]) -> Cell
     )
 
 
-def has_any_field(text: str, paths: Paths) -> bool:
-    """Whether JSON text has a field at one of the paths. Broken JSON counts as having one."""
+def cell_without_fields(text: str, paths: Paths) -> str | None:
+    """As `without_fields`, for one stored cell. Returns None for one that only starts like JSON."""
     try:
-        return bool(paths) and (not all(paths) or drop_paths(text, paths) != text)
-    except (ValueError, RecursionError):
-        return True
+        return _text_without(text, paths) if STARTS_LIKE_JSON.match(text) else text
+    except (ValueError, RecursionError, BadFile):
+        return None
 
 
 def _text_without(text: str, paths: Paths) -> str:

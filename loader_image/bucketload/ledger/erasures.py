@@ -1,0 +1,111 @@
+"""The values that were erased from a table, and taking them out of the ledger's own rejects and messages."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from bucketload.errors.causes import Cause, message_of
+from bucketload.ledger import audit, locks, transitions
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.targets import Target
+from bucketload.ledger.verdicts import Verdict
+from bucketload.schema.erasures import Erasure, Erasures
+
+_WITHHELD = "the rest of its message quoted values that may not be kept"
+_HAS_A_HINT = (
+    """exists (select from unnest(%s::text[]) hint where strpos(lower(({}) collate "C"), hint) > 0)"""
+)
+
+
+class Message(NamedTuple):
+    file_id: int
+    text: str
+    causes: tuple[Cause, ...]
+
+
+def salt_of(transaction: Transaction, target: Target) -> bytes:
+    query = "select salt from bucketload.targets where id = %s"
+    return bytes(transaction.execute(query, [target.id]).fetchall()[0].salt.bytes)
+
+
+def add(transaction: Transaction, target: Target, erasure: Erasure, who: str) -> None:
+    statement = (
+        "insert into bucketload.erasures select %s, %s, %s, unnest(%s::bytea[]) on conflict do nothing"
+    )
+    transaction.execute(statement, [target.id, erasure.column, list(erasure.path), list(erasure.digests)])
+    audit.record(transaction, target, "erase", who, f"by {'.'.join((erasure.column, *erasure.path))}")
+
+
+def of(transaction: Transaction, target: Target) -> Erasures:
+    query = """
+        select column_name, path, salt, array_agg(digest) as digests,
+               (select max(id) from bucketload.table_actions where target_id = %(id)s and action = 'erase') as last_id
+        from bucketload.erasures join bucketload.targets target on target.id = target_id
+        where target_id = %(id)s group by column_name, path, salt
+    """
+    rows = transaction.execute(query, {"id": target.id}).fetchall()
+    rules = (Erasure(it.column_name, tuple(it.path), it.salt.bytes, frozenset(it.digests)) for it in rows)
+    return Erasures(tuple(rules), rows[0].last_id if rows else None)
+
+
+def without_mentions(verdict: Verdict, erasures: Erasures) -> Verdict:
+    """A file can be held, or get a note, for a line that was never cut into columns."""
+    if not verdict.message or not any(it.is_mentioned_in(verdict.message) for it in erasures.rules):
+        return verdict
+    message, causes = _without_values(verdict.causes)
+    return replace(verdict, message=message, causes=causes)
+
+
+def messages(transaction: Transaction, target: Target) -> Iterator[Message]:
+    """Those that may quote a file. A cause outlasts its hold."""
+    query = """
+        select id, message, causes from bucketload.entries
+        where target_id = %s and (causes is not null or message ~ '[''"]')
+    """
+    with transaction.cursor("messages") as cursor:
+        for file_id, message, data in cursor.execute(query, [target.id]):
+            causes = tuple(map(Cause.from_data, data or ()))
+            yield Message(file_id, f"{message or ''}\n{message_of(causes)}", causes)
+
+
+def withhold(transaction: Transaction, found: Collection[Message]) -> None:
+    """Leave of each message only the lines, the columns and the kinds of its causes."""
+    locks.lock_objects_of(transaction, [it.file_id for it in found])
+    statement = """
+        update bucketload.entries set message = %s, causes = %s::jsonb
+        where id = %s and (message is not null or causes is not null)
+    """
+    for it in found:
+        message, causes = _without_values(it.causes)
+        transaction.execute(statement, [message, transitions.causes_as_json(causes), it.file_id])
+
+
+def rejects_that_may_have(
+    transaction: Transaction, target: Target, erasure: Erasure
+) -> Iterator[tuple[int, int, str]]:
+    """Each one's file, line, and all its text."""
+    query = f"""
+        select file_id, line, concat_ws(chr(10), raw, reason) from bucketload.bad_rows
+        where file_id in (select id from bucketload.entries where target_id = %s and rejected_rows > 0)
+          and {_HAS_A_HINT.format("concat(raw, reason)")}
+    """
+    with transaction.cursor("rejects") as cursor:
+        yield from cursor.execute(query, [target.id, list(erasure.hints)])
+
+
+def delete_rejects(transaction: Transaction, found: Collection[tuple[int, int, str]]) -> int:
+    """The parts of a folder each count their own lines, so only its text tells one reject from another."""
+    statement = """
+        delete from bucketload.bad_rows where file_id = %s and line = %s and concat_ws(chr(10), raw, reason) = %s
+    """
+    count = sum(transaction.execute(statement, it).rowcount for it in found)
+    # The planner's statistics have samples of each column's values.
+    transaction.execute("analyze (skip_locked) bucketload.bad_rows, bucketload.entries")
+    return count
+
+
+def _without_values(causes: tuple[Cause, ...]) -> tuple[str, tuple[Cause, ...]]:
+    bare = tuple(Cause(it.kind, it.without_values, line=it.line, column=it.column) for it in causes)
+    if not bare:
+        return _WITHHELD.removeprefix("the rest of "), ()
+    return f"{message_of(bare)}. {_WITHHELD.capitalize()}", bare

@@ -1,0 +1,76 @@
+"""The sources that runs have been planned for: their paths and settings, and when their upkeep was last done."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import timedelta
+
+from pydantic import ValidationError
+
+from bucketload.config import Source
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.targets import Target
+
+_OWN = "(target_id, name, path) = (%(target)s, %(name)s, %(path)s)"
+
+
+def record(transaction: Transaction, target: Target, source: Source) -> None:
+    """Most runs find it as it was, and write nothing."""
+    statement = f"""
+        insert into bucketload.sources (target_id, name, path, config)
+        select %(target)s, %(name)s, %(path)s, %(config)s where not exists (
+            select from bucketload.sources where {_OWN} and config = %(config)s and seen_at > now() - interval '1 hour'
+        )
+        on conflict (target_id, name, path) do update set config = excluded.config, seen_at = now()
+    """
+    transaction.execute(
+        statement, _values(target, source, config=source.model_dump_json(exclude_defaults=True))
+    )
+
+
+def former_paths(transaction: Transaction, target: Target, source: Source) -> list[str]:
+    """A path that has only been widened or narrowed does not count."""
+    query = """
+        select path from bucketload.sources where target_id = %(target)s and name = %(name)s
+        and not starts_with(path, %(path)s) and not starts_with(%(path)s, path) order by seen_at desc
+    """
+    return [row.path for row in transaction.execute(query, _values(target, source))]
+
+
+def seen_within(transaction: Transaction, age: timedelta) -> list[tuple[int, Source]]:
+    """Each with the id of its target."""
+    query = """
+        select distinct on (target_id, name) target_id, config from bucketload.sources where seen_at > now() - %s
+        order by target_id, name, seen_at desc
+    """
+
+    def valid() -> Iterator[tuple[int, Source]]:
+        for target_id, config in transaction.execute(query, [age]).fetchall():
+            with suppress(ValidationError):  # An earlier release took settings that this one refuses.
+                yield target_id, Source.model_validate_json(config)
+
+    return list(valid())
+
+
+def was_pruned_within(transaction: Transaction, target: Target, source: Source, age: timedelta) -> bool:
+    query = f"select from bucketload.sources where {_OWN} and pruned_at > now() - %(age)s"
+    return bool(transaction.execute(query, _values(target, source, age=age)).rowcount)
+
+
+def record_pruning(transaction: Transaction, target: Target, source: Source) -> None:
+    transaction.execute(
+        f"update bucketload.sources set pruned_at = now() where {_OWN}", _values(target, source)
+    )
+
+
+def has_granted(transaction: Transaction, target: Target, source: Source) -> bool:
+    query = f"select from bucketload.sources where {_OWN} and granted = %(roles)s::text[]"
+    return bool(transaction.execute(query, _values(target, source, roles=source.grant_select)).rowcount)
+
+
+def record_grants(transaction: Transaction, target: Target, source: Source) -> None:
+    statement = f"update bucketload.sources set granted = %(roles)s::text[] where {_OWN}"
+    transaction.execute(statement, _values(target, source, roles=source.grant_select))
+
+
+def _values(target: Target, source: Source, **more: object) -> dict[str, object]:
+    return {"target": target.id, "name": source.name, "path": source.path, **more}

@@ -1,0 +1,47 @@
+"""What an unloaded file takes with it, and which other files could fill its place. Nothing here writes."""
+
+from collections.abc import Collection
+
+from bucketload.ledger import entries
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
+from bucketload.ledger.targets import Target
+
+
+def with_other_readings(transaction: Transaction, entry_ids: Collection[int]) -> list[Entry]:
+    """With the entries that have loaded the same version, before a reload or by one."""
+    condition = """
+        state in ('loaded', 'replaced') and (rows > 0 or state = 'loaded')
+        and (object_id, coalesce(reload_of, entry.id)) in (
+            select object_id, coalesce(reload_of, id) from bucketload.entries where id = any(%s::bigint[])
+        )
+    """
+    return entries.matching(transaction, condition, list(entry_ids))
+
+
+def that_may_have_lost_to(
+    transaction: Transaction, target: Target, entry_ids: Collection[int]
+) -> list[Entry]:
+    """The other versions with rows. If those entries took the place of none, only the ones that loaded after them."""
+    condition = """
+        entry.id in (
+            select distinct on (object_id, sha256) id from bucketload.entries
+            where target_id = %s and id <> all(%s::bigint[]) and state in ('loaded', 'replaced') and rows > 0
+              and settled_at >= (
+                  select case when bool_or(removed_rows > 0) then '-infinity' else min(settled_at) end
+                  from bucketload.entries where id = any(%s::bigint[])
+              )
+            order by object_id, sha256, id desc
+        )
+    """
+    return entries.matching(transaction, condition, target.id, list(entry_ids), list(entry_ids))
+
+
+def outranks_none(transaction: Transaction, entry: Entry, leaving_ids: Collection[int]) -> bool:
+    """Whether a reload of it would put no newer version of its object out of the table."""
+    query = """
+        select from bucketload.entries own join bucketload.entries later using (object_id)
+        where own.id = %s and later.id > own.id and later.id <> all(%s::bigint[])
+          and (later.state = 'loaded' or later.is_open and later.etag <> own.etag)
+    """
+    return not transaction.execute(query, [entry.id, list(leaving_ids)]).rowcount

@@ -1,0 +1,122 @@
+"""Retention, and the details of unloading and erasing that are the same for every destination."""
+
+import pytest
+
+from tests.files import json_lines
+
+
+def age(landing, table, column, own):
+    landing.sql(
+        f"update bucketload.{table} set {column} = {column} - interval '31d' where {own} = %s", landing.name
+    )
+
+
+def test_runs_prune_only_what_is_set_and_old(landing):
+    def runs():
+        return len(landing.sql("select id from bucketload.runs where source = %s", landing.name))
+
+    landing.configure(max_rejects=1)
+    for text in ("n\n1\n2,3\n", "n\n4\n"):
+        landing.load({"a.csv": text})
+    landing.load({"held.csv": "n\n1,2\n3,4\n"})
+    landing.configure(max_rejects=1, retain={"replaced_rows": "30d", "rejects": "60d", "runs": "30d"})
+    assert landing.plan() == []
+    for table, column in (("entries", "replaced_at"), ("entries", "settled_at"), ("runs", "planned_at")):
+        age(landing, table, column, "source")
+    landing.load()
+    assert (landing.replaced_rows(), len(landing.rejects()), runs()) == (
+        [],
+        1,
+        2,
+    )  # The held file's, and this one.
+    assert (landing.plan(), landing.column("n")) == ([], [4])
+
+
+def test_pruning_leaves_another_source_of_the_table_alone(landing, new_landing):
+    with new_landing() as other:
+        other.configure(table=landing.table)
+        for number in (1, 2):
+            other.load({"a.csv": f"n\n{number}\n"})
+        landing.configure(retain={"replaced_rows": "0s"})
+        assert (landing.load().is_empty, landing.maintain(), len(landing.replaced_rows())) == (True, [], 1)
+
+
+def test_unloaded_version_loads_again_only_when_it_is_named(landing):
+    landing.load({"a.csv": "n\n1\n"})
+    assert landing.run("unload", "a.csv", "typo.csv", "--yes").returncode == 1
+    landing.act("reload")
+    landing.run("unload", "a.csv", "--yes")
+    landing.load({"a.csv": "n\n1,2\n"})
+    landing.load({"a.csv": "n\n1\n"})
+    assert (landing.rows(), landing.entry("a.csv").state) == ([], "ignored")
+    landing.act("reload", "a.csv")
+    assert landing.load().rows == 1
+
+
+def test_unloading_from_a_merge_refills_from_no_file_older_than_one_that_is_gone(landing):
+    landing.configure(mode="merge", merge_key="id")
+    for second, rows in enumerate(("1,1\n", "1,2\n", "2,3\n", "1,9\n2,9\n")):
+        landing.put_at(second, f"{second}.csv", f"id,v\n{rows}")
+        landing.load()
+    landing.delete("1.csv")
+    assert "will be missing if they came from" in landing.run("unload", "3.csv", "--yes").stdout
+    assert landing.rows() == [(2, 3)]
+
+
+def test_unloading_a_restatement_brings_its_period_back(landing):
+    landing.configure(mode="snapshot", delivery="file", snapshot={"per": "month"})
+    for second, rows in enumerate(("1,a\n2,a\n", "2,b\n", "2,bad\n3,bad\n")):
+        landing.put_at(second, f"{second}.csv", f"month,v\n{rows}")
+        landing.load()
+    assert landing.run("unload", "2.csv", "--yes").returncode == 0
+    assert sorted(landing.rows()) == [(1, "a"), (2, "b")]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        (["--where", "emial=a"], "has no column emial. It has id, email, day"),
+        (["--where", "email="], "takes COLUMN=VALUE"),
+        (["--where", "id=ann"], "id is bigint, and a value is not"),
+        (["--where", "day=2031-01-01"], "cannot name a person"),
+        (["--where", "id=1", "--where", "email=a"], "must name the same column"),
+    ],
+)
+def test_doubtful_erasure_is_refused(landing, arguments, problem):
+    landing.load({"a.csv": "id,email,day\n1,a,2031-01-01\n"})
+    assert problem in landing.run("erase", *arguments, "--yes").stderr
+    landing.act("reload")
+    assert landing.load().rows == 1
+
+
+def test_erasing_an_id_spares_others_who_have_that_number_or_another_case(landing):
+    landing.configure(max_rejects=5, columns={"day": "date"})
+    landing.load({"a.csv": "id,code,amount,day\n7,aB,1,x\n8,ab,7,x\n7,aB,1,\n8,ab,7,\n9,aB,2,\n"})
+    assert landing.run("erase", "--where", "id=7").returncode == 2
+    assert len(landing.rows()) == 3
+    landing.run("erase", "--where", "id=7", "--where", "id=70", "--yes")
+    landing.run("erase", "--where", "code=aB", "--yes")
+    assert (landing.column("id"), [it.raw for it in landing.rejects()]) == ([8], ["8,ab,7,x"])
+
+
+def test_report_finds_files_whose_rows_were_deleted_by_hand_or_never_loaded(landing):
+    landing.configure(after_load={"move_to": f"s3://{landing.name}/archive/"})
+    landing.load(
+        {"a.jsonl": json_lines({"name": "Jose\u0301"}, {"name": "Bo"}), "b.jsonl": json_lines({"name": "Cy"})}
+    )
+    landing.load({"broken.csv.gz": b"\x1f\x8b\x08broken"})
+    landing.sql("delete from {table} where name like 'Jos%'")
+    report = landing.run("erase", "--where", "name=Jos\u00e9", "--yes").stdout
+    assert (
+        f"still have them:\n  s3://{landing.name}/archive/a.jsonl\nThese could not be searched:\n" in report
+    )
+    landing.act("reload")
+    landing.load()
+    assert landing.column("name") == ["Bo", "Cy"]
+
+
+def test_message_about_a_file_that_comes_later_does_not_quote_the_person(landing):
+    landing.load({"a.csv": "email,n\nbob@example.com,1\n"})
+    landing.run("erase", "--where", "email=ann@example.com", "--yes")
+    landing.load({"shifted.csv": "email,n\n2,ann@example.com\n"})
+    assert (landing.entry("shifted.csv").state, landing.traces_of("ann@example.com")) == ("held", [])
