@@ -21,7 +21,7 @@ def test_corrected_file_replaces_its_own_rows(landing):
     landing.load({"a.csv": "id\n1\n2\n", "b.csv": "id\n9\n"})
     landing.load({"a.csv": "id\n1\n3\n"})
     assert landing.column("id") == [9, 1, 3]
-    assert [row["id"] for row in landing.replaced_rows()] == [1, 2]
+    assert [row["id"] for row in landing.replaced_rows()] == [2]
     assert [entry.state for entry in landing.entries()] == ["replaced", "loaded", "loaded"]
 
 

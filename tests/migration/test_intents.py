@@ -1,8 +1,11 @@
 """An upgrade may find an intent that an earlier release left, whose commit has landed. It must still be read."""
 
+from dataclasses import replace
+
 from bucketload.errors.causes import Cause, Kind, Suggestion
 from bucketload.ledger.columns import ColumnChange
 from bucketload.ledger.settlements import Settlement
+from bucketload.ledger.shared_rows import Shared, Span
 from bucketload.ledger.spellings import Learned
 from bucketload.ledger.states import State
 from bucketload.ledger.verdicts import Verdict
@@ -41,3 +44,9 @@ SETTLEMENT = Settlement(
 def test_a_stored_settlement_is_read_whole():
     assert Settlement.from_json(AS_FORMAT_4_HAS_IT) == SETTLEMENT
     assert Settlement.from_json(SETTLEMENT.as_json()) == SETTLEMENT
+
+
+def test_so_is_one_that_unloads_erases_or_shares_rows():
+    shared = (Shared(1, 2, "2031-01-01T00:00:00+00:00", [Span(1, 2, 3)]),)
+    settlement = replace(SETTLEMENT, unloaded=[7], reloads=[8], erased={9: [1, 2]}, shared=shared)
+    assert Settlement.from_json(settlement.as_json()) == settlement

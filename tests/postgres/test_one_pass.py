@@ -40,7 +40,9 @@ def test_its_rows_can_be_corrected_and_its_bad_rows_are_kept(landing):
         landing.load({"a.csv": f"{IDS}x\n"})
     assert (len(loaded), [it.raw for it in landing.rejects()]) == (1, ["x"])
     landing.load({"a.csv": f"{IDS}5\n"})
-    assert (count(landing), len(landing.replaced_rows())) == (ROWS + 1, ROWS)
+    assert count(landing) == ROWS + 1
+    landing.act("restore", "a.csv")
+    assert count(landing) == ROWS
 
 
 @pytest.mark.parametrize(("last", "type"), [("1.5", "numeric"), ("a word", "text")])

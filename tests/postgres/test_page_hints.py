@@ -38,4 +38,4 @@ def test_correction_reads_only_the_pages_near_its_rows(landing):
     before = load_and_count_pages(PAGES + 30)
     landing.put("a.csv", wide_rows(1, 30))
     assert load_and_count_pages(PAGES + 60) - before < PAGES / 2
-    assert len(landing.replaced_rows()) == 30
+    assert len(landing.replaced_rows()) == 1

@@ -15,6 +15,7 @@ def test_table_made_beforehand(landing):
                               region text default 'EU', twice numeric generated always as ("Unit Price" * 2) stored);
         insert into {table} ("Unit Price") values (9)
     """)
+    landing.configure(modified_after="2000-01-01")
     landing.load({"a.csv": "unit price,mood\n1.5,good\n", "b.csv": "unit price,mood\n1.005,bad\n"})
     landing.load({"c.csv": "unit price,mood\n,bad\n", "d.csv": "unit price,mood\n2,so-so\n"})
     query = (
@@ -32,7 +33,7 @@ def test_table_made_beforehand(landing):
 def test_table_made_beforehand_keeps_its_key_and_its_own_columns(landing):
     landing.sql("create table {table} (id bigint primary key, v text, checked boolean)")
     landing.sql("insert into {table} values (1, 'mine', true)")
-    landing.configure(mode="merge", merge_key="id")
+    landing.configure(mode="merge", merge_key="id", modified_after="2000-01-01")
     landing.load({"a.csv": "id,v\n1,theirs\n"})
     assert landing.rows() == [(1, "theirs", True)]
     assert landing.sql(

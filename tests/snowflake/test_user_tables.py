@@ -216,7 +216,7 @@ def test_a_column_that_no_file_can_fill_comes_through_a_restore_and_a_rebuild(la
 
 def test_a_merge_refuses_a_key_that_the_table_has_twice(landing, sql):
     landing.destination.create(landing.table, {"id": "bigint"}, [(1,), (1,)])
-    landing.configure(mode="merge", merge_key="id")
+    landing.configure(mode="merge", merge_key="id", modified_after="2000-01-01")
     landing.load({"a.csv": "id\n1\n", "b.csv": "id\n2\n"})
     assert "two rows with one `merge_key`" in landing.held("a.csv")
     assert sorted(landing.column("id")) == [1, 1, 2]

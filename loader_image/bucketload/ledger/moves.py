@@ -5,7 +5,7 @@ A copy has a new time, and in another bucket or with other encryption a new ETag
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bucketload.config import Source
@@ -69,13 +69,6 @@ def rename(
 def _absorb(transaction: Transaction, own_ids: Mapping[int, int]) -> list[int]:
     """Runs without `moved_from` have made objects of the copies. Their entries go, or if one loaded, join ours."""
     values = {"twins": list(own_ids), "own": list(own_ids.values())}
-    forget = """
-        delete from bucketload.entries entry where object_id = any(%(twins)s::bigint[]) and not exists (
-            select from bucketload.entries other where object_id = entry.object_id
-            and (rows > 0 or rejected_rows > 0
-                 or exists (select from bucketload.schema_changes where file_id = other.id))
-        )
-    """
     join = """
         with joined as (
             update bucketload.entries set object_id = own
@@ -84,7 +77,7 @@ def _absorb(transaction: Transaction, own_ids: Mapping[int, int]) -> list[int]:
         )
         select max(id) as id from joined group by object_id having bool_or(state = 'loaded')
     """
-    transaction.execute(forget, values)
+    transitions.forget_unless_loaded(transaction, list(own_ids))
     doubled = [row.id for row in transaction.execute(join, values)]
     transaction.execute("delete from bucketload.objects where id = any(%(twins)s::bigint[])", values)
     return doubled
@@ -139,24 +132,6 @@ def recognise(
     settle = "update bucketload.objects set is_moved = false where id = any(%s::bigint[]) and uri <> all(%s::text[])"
     transaction.execute(settle, [object_ids, list(incomplete)])
     return others
-
-
-def forget_proven_copies(transaction: Transaction, entry_ids: Collection[int]) -> None:
-    """Of these entries, each that has the bytes from before its move gives its ETag to that version, and goes."""
-    statement = """
-        with copy as (
-            delete from bucketload.entries where id = any(%s::bigint[]) and is_resend and sha256 = hash_before_move
-            returning *
-        )
-        update bucketload.entries entry
-        set etag = copy.etag, version_id = copy.version_id, parts = copy.parts, marked_at = copy.marked_at
-        from copy where entry.object_id = copy.object_id and entry.id < copy.id and entry.etag = (
-            select etag from bucketload.entries
-            where object_id = copy.object_id and id < copy.id and state <> 'missing' order by id desc limit 1
-        )
-    """
-    if entry_ids:
-        transaction.execute(statement, [list(entry_ids)])
 
 
 def _is_incomplete(listed: S3Object, old: Any) -> bool:

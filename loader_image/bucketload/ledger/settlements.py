@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
-from bucketload.ledger import columns, moves, picks, shared_rows, spellings, targets, transitions
+from bucketload.ledger import columns, picks, shared_rows, spellings, targets, transitions
 from bucketload.ledger.columns import ColumnChange
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.shared_rows import Shared
@@ -58,7 +58,7 @@ class Settlement:
             "successors": {int(old_id): new_id for old_id, new_id in data["successors"].items()},
             "column_changes": list(map(ColumnChange._make, data["column_changes"])),
             "erased": {int(entry_id): numbers for entry_id, numbers in data.get("erased", {}).items()},
-            "shared": list(map(Shared.from_data, data.get("shared", ()))),
+            "shared": tuple(map(Shared.from_data, data.get("shared", ()))),
             "spellings": list(map(Learned._make, data["spellings"])),
         }
         return cls(**data | typed)
@@ -86,7 +86,7 @@ def record(transaction: Transaction, target: Target, it: Settlement, at: datetim
     if it.contract is not None:
         targets.set_contract(transaction, target, it.contract)
     transitions.settle(transaction, it.verdicts, it.run_id, it.batch_id)
-    moves.forget_proven_copies(
+    transitions.forget_proven_copies(
         transaction, [own.entry_id for own in it.verdicts if own.is_resend and own.sha256]
     )
     # These come last, because loaders that have learned the same things wait here for each other.

@@ -15,16 +15,15 @@ _OWN = "(target_id, name, path) = (%(target)s, %(name)s, %(path)s)"
 
 def record(transaction: Transaction, target: Target, source: Source) -> None:
     """Most runs find it as it was, and write nothing."""
-    statement = f"""
+    query = f"select from bucketload.sources where {_OWN} and config = %(config)s and seen_at > now() - interval '1h'"
+    statement = """
         insert into bucketload.sources (target_id, name, path, config)
-        select %(target)s, %(name)s, %(path)s, %(config)s where not exists (
-            select from bucketload.sources where {_OWN} and config = %(config)s and seen_at > now() - interval '1 hour'
-        )
+        values (%(target)s, %(name)s, %(path)s, %(config)s)
         on conflict (target_id, name, path) do update set config = excluded.config, seen_at = now()
     """
-    transaction.execute(
-        statement, _values(target, source, config=source.model_dump_json(exclude_defaults=True))
-    )
+    values = _values(target, source, config=source.model_dump_json(exclude_defaults=True))
+    if not transaction.execute(query, values).rowcount:
+        transaction.execute(statement, values)
 
 
 def former_paths(transaction: Transaction, target: Target, source: Source) -> list[str]:

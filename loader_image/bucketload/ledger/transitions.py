@@ -241,6 +241,36 @@ def forget_incomplete(transaction: Transaction, object_ids: Sequence[int]) -> No
     transaction.execute(statement, [object_ids])
 
 
+def forget_unless_loaded(transaction: Transaction, object_ids: Sequence[int]) -> None:
+    """Delete the entries of those locked objects that have left nothing in the table, and are only copies."""
+    statement = """
+        delete from bucketload.entries entry where object_id = any(%s::bigint[]) and not exists (
+            select from bucketload.entries other where object_id = entry.object_id and (
+                rows > 0 or rejected_rows > 0 or exists (select from bucketload.schema_changes where file_id = other.id)
+            )
+        )
+    """
+    transaction.execute(statement, [object_ids])
+
+
+def forget_proven_copies(transaction: Transaction, entry_ids: Collection[int]) -> None:
+    """Of these entries, each that has the bytes from before its move gives its ETag to that version, and goes."""
+    statement = """
+        with copy as (
+            delete from bucketload.entries where id = any(%s::bigint[]) and is_resend and sha256 = hash_before_move
+            returning *
+        )
+        update bucketload.entries entry
+        set etag = copy.etag, version_id = copy.version_id, parts = copy.parts, marked_at = copy.marked_at
+        from copy where entry.object_id = copy.object_id and entry.id < copy.id and entry.etag = (
+            select etag from bucketload.entries
+            where object_id = copy.object_id and id < copy.id and state <> 'missing' order by id desc limit 1
+        )
+    """
+    if entry_ids:
+        transaction.execute(statement, [list(entry_ids)])
+
+
 def replace_with(transaction: Transaction, successors: Mapping[int, int]) -> None:
     """Loaded or held → replaced. The caller has locked them, and gives each one's successor by its id."""
     statement = """

@@ -9,7 +9,7 @@ from bucketload.destinations.postgres.tables import identifier
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 
-_MARGINS = (1000, 30_000)  # in pages. A COPY starts in whichever recent page has room.
+_MARGINS = (100, 1000, 30_000)  # in pages. A COPY starts in whichever recent page has room.
 ANYWHERE = sql.SQL("true")
 
 
