@@ -14,6 +14,7 @@ from airflow.sdk import Asset, BaseNotifier
 from airflow.sdk.exceptions import AirflowFailException
 from airflow.serialization.serialized_objects import DagSerialization
 
+from bucketload.pipeline.checking import check_sources
 from bucketload_airflow.events import queue_region
 from bucketload_airflow.folder import build_dags
 from bucketload_airflow.settings import Settings
@@ -173,6 +174,29 @@ def test_a_broken_source_shows_its_problem_and_spares_the_others(sources, file, 
     with pytest.raises(AirflowFailException) as failure:
         dags[dag_id].get_task("plan").python_callable()
     assert problem in str(failure.value)
+
+
+def test_check_refuses_just_the_schedules_that_airflow_does(sources):
+    presets = ["@once", "@continuous", "@quarterly", "@daily", "@midnight", "@reboot", "@sometimes"]
+    lines = [
+        "0 0 29 2 *",
+        "0 6 L * *",
+        "0 6 * * mon#2",
+        "61 * * * *",
+        "*/0 * * * *",
+        "0 0 * * 8",
+        "a b c d e",
+    ]
+    for number, schedule in enumerate(presets + lines):
+        (sources / f"timed_{number}.yaml").write_text(f"{GOOD}schedule: '{schedule}'")
+        (sources / f"queued_{number}.yaml").write_text(f"{QUEUED}schedule: '{schedule}'")
+
+    refused = {Path(line.partition(":")[0]).stem for line in check_sources([sources]).problems}
+
+    assert refused == {
+        name.removeprefix("bucketload_") for name, dag in parse().items() if "broken" in dag.tags
+    }
+    assert len(refused) == 13
 
 
 def test_two_files_for_one_source_are_a_problem(sources):

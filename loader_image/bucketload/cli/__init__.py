@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from bucketload.cli import adopt, load, metrics, operations, preview, removing, status, upkeep
+from bucketload.cli import adopt, check, load, metrics, operations, preview, removing, status, upkeep
 from bucketload.cli.output import finish, write_outcome_file
 from bucketload.errors import BucketloadError, ExitCode
 from bucketload.errors.wording import printable
@@ -43,6 +43,7 @@ def _added_commands() -> dict[str, Any]:
 
 
 _BUILT_IN_COMMANDS = [
+    check.check,
     *(load.load, load.load_batch, preview.preview, status.status, metrics.metrics),
     *(upkeep.maintain, upkeep.reconcile, adopt.adopt, removing.unload, removing.erase),
     *(
