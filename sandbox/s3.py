@@ -33,6 +33,12 @@ class MotoServer:
             "AWS_DEFAULT_REGION": _REGION,
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+        # What IRSA gives a pod. moto takes any text for a token, and every machine and pod has this file.
+        self.web_identity = {
+            "AWS_ROLE_ARN": "arn:aws:iam::123456789012:role/service-account",
+            "AWS_WEB_IDENTITY_TOKEN_FILE": "/etc/hosts",
+            "AWS_ENDPOINT_URL_STS": self.endpoint,
+        }
 
     def __enter__(self) -> "MotoServer":
         with ExitStack() as cleanup:

@@ -100,6 +100,11 @@ _KNOWN_KEYS: dict[str, tuple[Schema, str]] = {
     "resources": (_closed(requests=_QUANTITIES, limits=_QUANTITIES), "Requests and limits."),
     "scratchSize": (_SIZE, ""),
     "size": (_SIZE, "The size of a new volume. Kubernetes refuses a change to it here."),
+    "sourceServiceAccounts": (
+        _map_of(_closed(create={"type": "boolean"}, annotations=_map_of(_TEXT)))
+        | {"propertyNames": {"pattern": "^[a-z0-9]([a-z0-9.-]*[a-z0-9])?$"}},
+        "",
+    ),
     "sources": (_map_of(_source()), ""),
     "tolerations": (_list_of(_TOLERATION), "As in a pod's spec."),
     "type": ({"enum": ["ClusterIP", "NodePort", "LoadBalancer"]}, "The Service's type."),

@@ -28,7 +28,7 @@ s3:
   # @schema {pattern: "^(https?://.+)?$"}
   endpoint: ""
   # A Secret with the keys AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Leave it empty where the service
-  # accounts carry the identity (IRSA or Pod Identity).
+  # accounts carry the identity (IRSA or Pod Identity). The pods of a source with `pod.service_account` do not get it.
   existingSecret: ""
 
 sqs:
@@ -191,6 +191,9 @@ loader:
   imagePullPolicy: IfNotPresent
   serviceAccount:
     annotations: {}
+  # The accounts that sources may name as their `pod.service_account`, by their whole names. Each may have
+  # `annotations`, or `create: false` if it exists already. For example, `{finance: {}, people: {create: false}}`.
+  sourceServiceAccounts: {}
   # The warehouse connections that each pod may open.
   connections: 2
   extraEnv: []

@@ -228,6 +228,22 @@ def test_connections_reach_a_pod_only_through_a_secret_that_it_owns(template, mo
     ]
 
 
+@pytest.mark.parametrize("shared", [{}, {"pod_secret": "keys"}, {"aws_conn_id": "lake"}])
+def test_a_pod_with_its_own_service_account_gets_none_of_the_shared_keys(template, monkeypatch, shared):
+    monkeypatch.setenv("AIRFLOW_CONN_LAKE", "aws://AKIADUMMY:hunter2aws@/?region_name=eu-west-1")
+    template.write_text(TEMPLATE.replace("BUCKETLOAD_WAREHOUSE_URL", "AWS_ACCESS_KEY_ID"))
+    settings = {"pod_template": template, "pod_service_account": "everyone", **shared}
+
+    spec = manifest(make_operator({"service_account": "finance"}, **settings))["spec"]
+
+    assert spec["serviceAccountName"] == "finance"
+    given = variables(spec["containers"][0])
+    assert len(given) == len(spec["containers"][0]["env"])
+    assert [given[f"AWS_{it}"] for it in ("ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN")] == [""] * 3
+    assert given["AWS_EC2_METADATA_DISABLED"] == "true"
+    assert ("AWS_DEFAULT_REGION" in given) == ("aws_conn_id" in shared)
+
+
 def test_a_pod_gets_its_own_destinations_connection_and_no_other(template, monkeypatch):
     settings = {"type": "iceberg", "catalog": {"type": "rest", "token": "hunter2"}}
     monkeypatch.setenv("AIRFLOW_CONN_MY_LAKE", json.dumps({"conn_type": "generic", "extra": settings}))

@@ -79,6 +79,11 @@ def uninstalled_release(cluster_s3: MotoServer, snowflake: FakeSnowflake) -> Rel
         "secretKeyRef": {"name": "vendor-pgp", "key": "key", "optional": True}
     }  # Other namespaces lack it.
     values["loader"]["extraEnv"].append({"name": "VENDOR_PGP_KEY", "valueFrom": key})
+    # Keys win over a role, so only a pod that is given none falls back to this.
+    values["loader"]["extraEnv"] += [
+        {"name": name, "value": it} for name, it in cluster_s3.web_identity.items()
+    ]
+    values["loader"]["sourceServiceAccounts"] = {"vendor": {}}
     if image := os.environ.get("E2E_POSTGRES_IMAGE"):
         values["postgresql"]["image"] = image
     return Release(NAMESPACE, values)

@@ -137,6 +137,28 @@ def test_each_pod_has_the_identity_of_its_job(full):
     }
 
 
+def test_sources_accounts_are_made_unless_they_exist_and_each_is_tested(default):
+    role = {"eks.amazonaws.com/role-arn": "arn:aws:iam::123456789012:role/finance"}
+    accounts = {"finance": {"annotations": role}, "007": {"create": False}, "spare": {}}
+    named = {"invoices": "finance", "refunds": "finance", "salaries": "007", "orders": None}
+    sources = {name: {"path": f"s3://{name}/", "pod": {"service_account": it}} for name, it in named.items()}
+    rendered = Rendered(loader={"sourceServiceAccounts": accounts}, sources=sources)
+
+    assert rendered.names("ServiceAccount") - default.names("ServiceAccount") == {"finance", "spare"}
+    made = rendered["ServiceAccount", "finance"]
+    assert (made["metadata"]["annotations"], made["automountServiceAccountToken"]) == (role, False)
+    assert {
+        name: (pod["spec"]["serviceAccountName"], *pod["spec"]["containers"][0]["command"][3:])
+        for name, pod in rendered.pods().items()
+        if pod["metadata"]["labels"]["app.kubernetes.io/component"] == "test-loader"
+    } == {
+        "test-loader": ("bucketload-loader",),
+        "test-loader-finance": ("finance", "finance"),
+        "test-loader-007": ("007", "007"),
+    }
+    assert rendered.pods()["scheduler"] == default.pods()["scheduler"]
+
+
 def test_loader_pods_get_no_secret_of_airflows(full):
     expected = {"warehouse-password", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"}
     assert secret_keys(full.pods()["loader"]) == expected
@@ -228,6 +250,11 @@ def test_restricted_egress_follows_the_store_and_the_databases(default, full, ex
         ({"sources": {"My-Orders": {"path": "s3://landing/"}}}, "sources.My-Orders: a name starts with"),
         ({"sources": {"orders": {"path": "s3://landing/", "csv": {"delimeter": ";"}}}}, "delimeter"),
         ({"loader": {"resources": {"limit": {"cpu": 1}}}}, "limit"),
+        (
+            {"sources": {"orders": {"path": "s3://landing/", "pod": {"service_account": "finanse"}}}},
+            "there is no finanse under loader.sourceServiceAccounts",
+        ),
+        ({"loader": {"sourceServiceAccounts": {"bucketload-scheduler": {}}}}, "one of the chart's own"),
         ({"pool": {"slots": 16}}, "pool.slots must be below"),
         ({"ingress": {"enabled": True}}, "needs ingress.host"),
     ],

@@ -7,7 +7,9 @@ from zoneinfo import ZoneInfo
 from tests.files import avro, orc, record
 
 LISTED = {"delivery": "manifest", "manifest": {"name": "list.txt"}}
-SOURCES = {"vendor": {**LISTED, "decrypt": {"key_env": "VENDOR_PGP_KEY"}}}
+SOURCES = {
+    "vendor": {**LISTED, "decrypt": {"key_env": "VENDOR_PGP_KEY"}, "pod": {"service_account": "vendor"}}
+}
 
 
 def test_a_pod_decrypts_a_manifests_files(landings, airflow, warehouse, gnupg, loader_pods):
@@ -22,3 +24,7 @@ def test_a_pod_decrypts_a_manifests_files(landings, airflow, warehouse, gnupg, l
     rows = warehouse.execute(f"select at from {landing.table} order by _row_number").fetchall()
     assert rows == [(datetime(1970, 1, 1, 9),), (datetime(1970, 1, 1),)]
     assert "PRIVATE KEY" not in json.dumps(loader_pods.started())
+    own = [
+        it for it in loader_pods.started() if it["metadata"]["labels"]["bucketload/source"] == landing.name
+    ]
+    assert {pod["spec"]["serviceAccountName"] for pod in own} == {"vendor"}

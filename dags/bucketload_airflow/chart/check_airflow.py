@@ -99,7 +99,7 @@ def main() -> int:
         checks[f"source {file.stem}"] = partial(check_can_list, file)
         checks[f"DAG of {file.stem}"] = partial(_retry_until, partial(check_dag, file), deadline)
     connections = Settings.from_environment(SOURCES_DIR).connections
-    return run_checks(checks | destination_checks(connections.ledger, lambda _: True))
+    return run_checks(checks | destination_checks(mounted_source_files(), connections.ledger, lambda _: True))
 
 
 if __name__ == "__main__":

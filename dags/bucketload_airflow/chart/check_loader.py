@@ -1,5 +1,6 @@
 """The checks that `helm test` runs with the image and identity of a loader pod."""
 
+import os
 import sys
 from functools import partial
 from io import BytesIO
@@ -12,11 +13,13 @@ from bucketload.ledger import versions
 from bucketload.ledger.connection import Ledger
 from bucketload.storage.s3 import S3
 from bucketload_airflow.chart.checks import (
+    Check,
     check_warehouse,
     destination_checks,
     mounted_source_files,
     run_checks,
 )
+from bucketload_airflow.operators.shared_identity import WITHOUT_SHARED_IDENTITY
 
 
 def check_can_read(file: Path) -> str:
@@ -39,8 +42,26 @@ def check_can_read(file: Path) -> str:
     return f"read {uri}"
 
 
-if __name__ == "__main__":
-    sources = {f"source {file.stem}": partial(check_can_read, file) for file in mounted_source_files()}
+def _account_of(file: Path) -> str | None:
+    """A source that is not valid goes to the loader's own account, whose check then says what is wrong."""
+    try:
+        return read_source(file).pod.service_account
+    except ConfigError:
+        return None
+
+
+def main(account: str | None = None) -> int:
+    """Check the sources whose pods run under that service account, or else those that name none."""
+    files = [file for file in mounted_source_files() if _account_of(file) == account]
+    checks: dict[str, Check] = {}
+    if account:
+        os.environ.update(WITHOUT_SHARED_IDENTITY)  # As Airflow does for those pods.
+    else:
+        checks["warehouse"] = check_warehouse
+    checks |= {f"source {file.stem}": partial(check_can_read, file) for file in files}
     # Only Airflow can hand a loader the destinations that are in its connections.
-    destinations = destination_checks(Ledger, in_environment)
-    sys.exit(run_checks({"warehouse": check_warehouse, **sources, **destinations}))
+    return run_checks(checks | destination_checks(files, Ledger, in_environment))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

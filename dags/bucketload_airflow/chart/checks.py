@@ -1,6 +1,6 @@
-"""What both of `helm test`'s pods check. The loader's image runs this too, so it never imports Airflow."""
+"""What all of `helm test`'s pods check. The loader's image runs this too, so it never imports Airflow."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -35,7 +35,7 @@ def mounted_source_files() -> list[Path]:
 
 
 def destination_checks(
-    open_ledger: Callable[[], Ledger], is_reachable: Callable[[str], object]
+    files: Iterable[Path], open_ledger: Callable[[], Ledger], is_reachable: Callable[[str], object]
 ) -> dict[str, Check]:
     """One for each source that names a destination. A source that is not valid fails its other checks."""
 
@@ -44,7 +44,7 @@ def destination_checks(
             return remote_destination(ledger.run(targets.find_or_add, source), ledger).check_access()
 
     sources = []
-    for file in mounted_source_files():
+    for file in files:
         with suppress(ConfigError):
             sources.append(read_source(file))
     return {

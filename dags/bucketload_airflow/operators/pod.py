@@ -24,6 +24,7 @@ from bucketload_airflow.operators.links import file_pages
 from bucketload_airflow.operators.pod_secret import expect_secret, provide_secret
 from bucketload_airflow.operators.pod_spec import loader_pod
 from bucketload_airflow.operators.retries import update_batch_on_retry
+from bucketload_airflow.operators.shared_identity import WITHOUT_SHARED_IDENTITY
 from bucketload_airflow.settings import Settings
 
 _TIME_TO_START = timedelta(minutes=15)  # Enough for a new node to join the cluster and pull the image.
@@ -57,11 +58,11 @@ class LoadBatchPodOperator(KubernetesPodOperator):
 
     @cached_property
     def _credentials(self) -> dict[str, str]:
-        return (
-            {}
-            if self.settings.pod_secret
-            else self.settings.connections.loader_environment(self.source.destination)
-        )
+        if self.settings.pod_secret:
+            return {}
+        variables = self.settings.connections.loader_environment(self.source.destination)
+        withheld = WITHOUT_SHARED_IDENTITY if self.source.pod.service_account else {}
+        return {name: value for name, value in variables.items() if name not in withheld}
 
     def execute(self, context: Context) -> None:
         try:

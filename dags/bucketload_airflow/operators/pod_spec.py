@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from bucketload.config import Pod
 from bucketload.errors import ConfigError
+from bucketload_airflow.operators.shared_identity import WITHOUT_SHARED_IDENTITY
 from bucketload_airflow.settings import Settings
 
 Manifest = dict[str, Any]
@@ -66,13 +67,15 @@ def _manifest(settings: Settings, overrides: Pod) -> Manifest:
     _set_unless_none(loader, image=settings.pod_image)
     _set_unless_none(
         spec,
-        serviceAccountName=settings.pod_service_account,
+        serviceAccountName=overrides.service_account or settings.pod_service_account,
         nodeSelector=overrides.node_selector,
         tolerations=overrides.tolerations,
         affinity=overrides.affinity,
     )
     if settings.pod_secret:
         loader["envFrom"] = [*(loader.get("envFrom") or []), {"secretRef": {"name": settings.pod_secret}}]
+    if overrides.service_account:
+        _set_variables(loader, WITHOUT_SHARED_IDENTITY)
 
     resources = loader["resources"] = loader.get("resources") or {}
     for bound, quantities in overrides.resources.model_dump().items():
@@ -85,9 +88,7 @@ def _manifest(settings: Settings, overrides: Pod) -> Manifest:
         _request_disk(resources, None if scratch.get("medium") else overrides.scratch_size)
 
     if size := scratch.get("sizeLimit"):
-        megabytes = {"name": "BUCKETLOAD_SCRATCH_MB", "value": str(_bytes(size) // 1_000_000)}
-        others = [variable for variable in loader.get("env") or [] if variable["name"] != megabytes["name"]]
-        loader["env"] = [*others, megabytes]
+        _set_variables(loader, {"BUCKETLOAD_SCRATCH_MB": str(_bytes(size) // 1_000_000)})
     return manifest
 
 
@@ -105,6 +106,11 @@ def _read_template(path: str | Path | None) -> Manifest:
 
 def _set_unless_none(section: Manifest, **values: Any) -> None:
     section.update({key: value for key, value in values.items() if value is not None})
+
+
+def _set_variables(container: Manifest, values: dict[str, str]) -> None:
+    others = [variable for variable in container.get("env") or [] if variable["name"] not in values]
+    container["env"] = [*others, *({"name": name, "value": value} for name, value in values.items())]
 
 
 def _size_scratch(spec: Manifest, size: str | None) -> Manifest:

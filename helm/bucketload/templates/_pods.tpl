@@ -7,11 +7,12 @@ annotations: {{ merge dict (.annotations | default dict) (.values.podAnnotations
 
 {{/*
 What every pod's spec has. With containerSecurity it meets the `restricted` Pod Security Standard.
-Takes root, values (the component's), and optionally user, account and apiToken.
+Takes root, values (the component's), and optionally user, apiToken, and account (one of the chart's) or sourceAccount.
 */}}
 {{- define "bucketload.podSettings" -}}
 {{- $user := .user | default 10001 -}}
-serviceAccountName: {{ include "bucketload.name" .root }}-{{ .account | default "unprivileged" }}
+{{- $account := printf "%s-%s" (include "bucketload.name" .root) (.account | default "unprivileged") -}}
+serviceAccountName: {{ .sourceAccount | default $account | quote }}
 automountServiceAccountToken: {{ .apiToken | default false }}
 enableServiceLinks: false
 securityContext:
