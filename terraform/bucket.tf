@@ -3,6 +3,11 @@
 locals {
   bucket_arn = "arn:${local.partition}:s3:::${var.bucket.name}"
 
+  # With `keep_both`, the loader deletes the versions themselves.
+  sources_that_leave_versions = [
+    for name, source in local.sources : name if source.bucket == var.bucket.name && source.removes_files && !source.uses_versions
+  ]
+
   tls_only = {
     Sid       = "TlsOnly"
     Effect    = "Deny"
@@ -80,6 +85,14 @@ resource "aws_s3_bucket_lifecycle_configuration" "landing" {
         noncurrent_days = noncurrent_version_expiration.value
       }
     }
+
+    # A deleted file leaves a marker, which would outlast its versions and slow every listing.
+    dynamic "expiration" {
+      for_each = var.bucket.keep_old_versions_days[*]
+      content {
+        expired_object_delete_marker = true
+      }
+    }
   }
 }
 
@@ -103,4 +116,14 @@ resource "aws_s3_bucket_notification" "landing" {
 
   bucket      = aws_s3_bucket.landing[0].id
   eventbridge = true
+}
+
+check "removed_files_expire" {
+  assert {
+    condition     = !var.bucket.create || var.bucket.keep_old_versions_days != null || length(local.sources_that_leave_versions) == 0
+    error_message = <<-EOT
+      The bucket keeps for ever, as old versions, the files that `after_load` removes for: ${join(", ", local.sources_that_leave_versions)}.
+      Set bucket.keep_old_versions_days.
+    EOT
+  }
 }

@@ -6,10 +6,14 @@ locals {
   glue_arn = "arn:${local.partition}:glue:${local.region}:${local.account}"
 
   # As the loader has it, a table without a schema is in `raw`.
-  lake_databases = toset([
-    for source in var.sources : try(regex("^(.+)\\.", source.table)[0], "raw")
+  lake_database_of = {
+    for name, source in var.sources : name => try(regex("^(.+)\\.", source.table)[0], "raw")
     if var.lake != null && try(source.destination == var.lake.name, false)
-  ])
+  }
+  lake_databases = toset(values(local.lake_database_of))
+  role_databases = {
+    for role, names in local.role_sources : role => toset(compact([for name in names : lookup(local.lake_database_of, name, "")]))
+  }
 
   lake_destinations = {
     for lake in local.lakes : lake.name => {
@@ -24,19 +28,19 @@ locals {
   }
 
   lake_policies = {
-    for role in var.lake == null ? [] : ["airflow", "loader"] : role => jsonencode({
+    for role, databases in local.role_databases : role => jsonencode({
       Version = "2012-10-17"
       Statement = [
-        for statement in jsondecode(templatefile("${path.module}/policies/lake-${role}.json.tftpl", {
+        for statement in jsondecode(templatefile("${path.module}/policies/lake-${role == "airflow" ? "airflow" : "loader"}.json.tftpl", {
           bucket  = jsonencode([local.lake_arn])
           objects = jsonencode(["${local.lake_arn}/*"])
           keys    = jsonencode(compact([var.lake.kms_key_arn]))
           tables = jsonencode(concat(["${local.glue_arn}:catalog"], flatten([
-            for name in local.lake_databases : ["${local.glue_arn}:database/${name}", "${local.glue_arn}:table/${name}/*"]
+            for name in databases : ["${local.glue_arn}:database/${name}", "${local.glue_arn}:table/${name}/*"]
           ])))
         })) : statement if length(statement.Resource) > 0
       ]
-    })
+    }) if length(databases) > 0
   }
 }
 
@@ -92,9 +96,9 @@ resource "aws_glue_catalog_database" "lake" {
 }
 
 resource "aws_iam_policy" "lake" {
-  for_each = var.lake == null ? {} : local.roles
+  for_each = setintersection(keys(local.roles), keys(local.lake_policies))
 
-  name   = "${var.name}-${each.key}-lake"
+  name   = "${local.role_names[each.key]}-lake"
   policy = local.lake_policies[each.key]
   tags   = var.tags
 }

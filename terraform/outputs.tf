@@ -16,22 +16,22 @@ output "queues" {
 }
 
 output "role_arns" {
-  description = "The roles `airflow` and `loader`, which a source's `role_arn` must trust."
+  description = "The roles `airflow`, `loader`, and `loader-ACCOUNT` for each `pod.service_account`. A source's `role_arn` must trust Airflow's and that of its pods."
   value       = { for name, role in aws_iam_role.this : name => role.arn }
 }
 
 output "policies" {
-  description = "The IAM policies `airflow` and `loader` as JSON, to attach yourself when `identity.type` is `none`. Each is whole, however long."
+  description = "The IAM policy of each of those roles that has a source, as JSON, to attach yourself when `identity.type` is `none`. Each is whole, however long."
   value       = { for role, policies in local.policies : role => policies.whole }
 }
 
 output "lake_policies" {
-  description = "The same for `lake`. Empty without one."
+  description = "The same for `lake`, for each role that has a source in it."
   value       = local.lake_policies
 }
 
 output "service_accounts" {
-  description = "The service accounts `airflow` and `loader`."
+  description = "The service account of each role."
   value       = local.service_accounts
 }
 

@@ -2,10 +2,20 @@
 # A template is filled in once per bucket, and a statement that is left with no resource is dropped.
 
 locals {
+  s3_arn = "arn:${local.partition}:s3:::"
+
+  # IAM would read a path's ? as a wildcard, and its $ as the start of a variable.
+  special = "/[?$]/"
+  escaped = format("%s{$0}", "$$")
+
   grants = {
     for name, source in local.sources : name => merge(source, {
-      # IAM would read a path's ? as a wildcard, and its $ as the start of a variable.
-      pattern = "${replace(source.prefix, "/[?$]/", format("%s{$0}", "$$"))}*"
+      pattern          = "${replace(source.prefix, local.special, local.escaped)}*"
+      archive_buckets  = [for it in source.archives : "${local.s3_arn}${it.bucket}"]
+      archived_objects = [for it in source.archives : "${local.s3_arn}${it.bucket}/${replace(it.prefix, local.special, local.escaped)}*"]
+      archive_keys = flatten([
+        for it in source.archives : it.bucket == var.bucket.name ? compact([var.bucket.kms_key_arn]) : var.other_kms_key_arns
+      ])
       # A glob's last step, with a * for whatever IAM would not match in the same way.
       manifest_names = [
         for glob in source.manifests : trimprefix(replace(basename(glob), "/(\\{[^}]*\\}|\\[[^]]*\\]|[^ -~]|[?$*])+/", "*"), "*")
@@ -26,64 +36,84 @@ locals {
   inline_room  = 10240
   managed_room = 6144
 
-  # At 160 characters a source. The policies' real length cannot decide this, because a plan must know how many
-  # resources there are, and may not yet know the ARN of a key, a role or a queue.
-  managed_policy_count = coalesce(
-    var.identity.managed_policies,
-    min(var.lake == null ? 10 : 9, max(0, ceil((160 * length(var.sources) - local.inline_room) / local.managed_room))),
-  )
-  room_per_source = (local.inline_room + local.managed_policy_count * local.managed_room) / length(var.sources)
-
-  # The names of the sources that each policy serves: "inline", then "1", "2" and so on.
-  policy_sources = {
-    for index, name in keys(var.sources) : (
-      index * local.room_per_source < local.inline_room
-      ? "inline"
-      : 1 + floor((index * local.room_per_source - local.inline_room) / local.managed_room)
-    ) => name...
+  # At 160 characters a source, and twice that for a loader that removes its files. The policies' real length cannot
+  # decide this, because a plan must know how many resources there are, and may not yet know the ARN of a key, a role
+  # or a queue.
+  expected_length = {
+    for role, names in local.role_sources : role => sum([
+      for name in names : role != "airflow" && contains(keys(var.sources[name]), "after_load") ? 320 : 160
+    ])
+  }
+  managed_policy_count = {
+    for role, characters in local.expected_length : role => coalesce(
+      var.identity.managed_policies,
+      min(var.lake == null ? 10 : 9, max(0, ceil((characters - local.inline_room) / local.managed_room))),
+    )
+  }
+  room_per_source = {
+    for role, names in local.role_sources :
+    role => (local.inline_room + local.managed_policy_count[role] * local.managed_room) / length(names)
   }
 
-  # By policy, then by bucket. "whole" is for the output.
+  # By role, the names of the sources that each policy serves: "inline", then "1", "2" and so on.
+  policy_sources = {
+    for role, names in local.role_sources : role => {
+      for index, name in names : (
+        index * local.room_per_source[role] < local.inline_room
+        ? "inline"
+        : 1 + floor((index * local.room_per_source[role] - local.inline_room) / local.managed_room)
+      ) => name...
+    }
+  }
+
+  # By role, then by policy, then by bucket. "whole" is for the output.
   buckets = {
-    for part, names in merge(local.policy_sources, { whole = keys(var.sources) }) : part => [
-      for bucket, sources in { for name in names : local.grants[name].bucket => local.grants[name]... } : {
-        arn                = "arn:${local.partition}:s3:::${bucket}"
-        prefixes           = distinct([for source in sources : source.pattern if source.role_arn == null])
-        versioned_prefixes = distinct([for source in sources : source.pattern if source.role_arn == null && source.uses_versions])
-        manifests = distinct(flatten([
-          for source in sources : formatlist("%s%s", source.pattern, source.manifest_names) if source.role_arn == null
-        ]))
-        queues             = compact(sources[*].queue_arn)
-        roles              = distinct(compact(sources[*].role_arn))
-      }
-    ]
+    for role, parts in local.policy_sources : role => {
+      for part, names in merge(parts, { whole = local.role_sources[role] }) : part => [
+        for bucket, sources in { for name in names : local.grants[name].bucket => local.grants[name]... } : {
+          arn = "${local.s3_arn}${bucket}"
+          # The role that a source assumes does everything in S3.
+          sources = [for source in sources : source if source.role_arn == null]
+          queues  = compact(sources[*].queue_arn)
+          roles   = distinct(compact(sources[*].role_arn))
+        }
+      ]
+    }
   }
 
   scopes = {
-    for part, buckets in local.buckets : part => [
-      for bucket in buckets : {
-        bucket             = length(bucket.prefixes) > 0 ? [bucket.arn] : []
-        prefixes           = bucket.prefixes
-        objects            = formatlist("%s/%s", bucket.arn, bucket.prefixes)
-        versioned_bucket   = length(bucket.versioned_prefixes) > 0 ? [bucket.arn] : []
-        versioned_prefixes = bucket.versioned_prefixes
-        versioned_objects  = formatlist("%s/%s", bucket.arn, bucket.versioned_prefixes)
-        keys               = contains(["inline", "whole"], part) ? local.kms_keys : []
-        manifests          = formatlist("%s/%s", bucket.arn, bucket.manifests)
-        manifest_keys      = contains(["inline", "whole"], part) && local.has_manifests ? local.kms_keys : []
-        queues             = bucket.queues
-        roles              = bucket.roles
-        # Pod Identity's session tags follow into each role that is assumed next.
-        tagged_roles = var.identity.type == "pod_identity" ? bucket.roles : []
-      }
-    ]
+    for role, parts in local.buckets : role => {
+      for part, buckets in parts : part => [
+        for bucket in buckets : {
+          bucket             = [for it in bucket.sources : bucket.arn]
+          prefixes           = [for it in bucket.sources : it.pattern]
+          objects            = [for it in bucket.sources : "${bucket.arn}/${it.pattern}"]
+          versioned_bucket   = [for it in bucket.sources : bucket.arn if it.uses_versions]
+          versioned_prefixes = [for it in bucket.sources : it.pattern if it.uses_versions]
+          versioned_objects  = [for it in bucket.sources : "${bucket.arn}/${it.pattern}" if it.uses_versions]
+          keys               = contains(["inline", "whole"], part) ? local.kms_keys : []
+          manifests          = flatten([for it in bucket.sources : formatlist("%s/%s%s", bucket.arn, it.pattern, it.manifest_names)])
+          manifest_keys      = contains(["inline", "whole"], part) && local.has_manifests ? local.kms_keys : []
+          removed_objects    = [for it in bucket.sources : "${bucket.arn}/${it.pattern}" if it.removes_files]
+          removed_versions   = [for it in bucket.sources : "${bucket.arn}/${it.pattern}" if it.removes_files && it.uses_versions]
+          archive_buckets    = flatten(bucket.sources[*].archive_buckets)
+          archived_objects   = flatten(bucket.sources[*].archived_objects)
+          archive_keys       = flatten(bucket.sources[*].archive_keys)
+          queues             = bucket.queues
+          roles              = bucket.roles
+          # Pod Identity's session tags follow into each role that is assumed next.
+          tagged_roles = var.identity.type == "pod_identity" ? bucket.roles : []
+        }
+      ]
+    }
   }
 
   statements = {
-    for role in ["airflow", "loader"] : role => {
-      for part, scopes in local.scopes : part => flatten([
+    for role, parts in local.scopes : role => {
+      for part, scopes in parts : part => flatten([
         for scope in scopes : jsondecode(templatefile(
-          "${path.module}/policies/${role}.json.tftpl", { for name, items in scope : name => jsonencode(items) }
+          "${path.module}/policies/${role == "airflow" ? "airflow" : "loader"}.json.tftpl",
+          { for name, items in scope : name => jsonencode(distinct(items)) },
         ))
       ])
     }
@@ -104,13 +134,27 @@ locals {
 
   oversized_policies = {
     for role, policies in local.policies : role => [
-      for part, room in { for part in keys(local.policy_sources) : part => part == "inline" ? local.inline_room : local.managed_room } :
+      for part, room in { for part in keys(local.policy_sources[role]) : part => part == "inline" ? local.inline_room : local.managed_room } :
       "policy ${part} has ${length(policies[part])} characters, of ${room} allowed" if length(policies[part]) > room
     ]
   }
 
   # A \u escape is no way out, as the provider decodes it. A wildcard would also match other folders.
   unspellable_sources = [
-    for name, source in local.sources : name if source.role_arn == null && can(regex("[^\\x00-\\xFF]", source.prefix))
+    for name, source in local.sources : name
+    if source.role_arn == null && can(regex("[^\\x00-\\xFF]", join("", concat([source.prefix], source.archives[*].prefix))))
   ]
+
+  # A role reads all that is below its sources' paths and archives, whatever their globs say.
+  folders_of = {
+    for name, source in local.sources : name => [for it in concat([source], source.archives) : "${it.bucket}/${it.prefix}"]
+  }
+  exposed_sources = flatten([
+    for name, source in local.sources : [
+      for other, role in source.service_account == null ? {} : local.loader_role_of : "${name} (through ${other})"
+      if role != local.loader_role_of[name] && local.sources[other].role_arn == null && anytrue([
+        for pair in setproduct(local.folders_of[name], local.folders_of[other]) : startswith(pair[0], pair[1])
+      ])
+    ]
+  ])
 }

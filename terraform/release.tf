@@ -14,6 +14,7 @@ locals {
   pod_identity = {
     podAnnotations = {
       for role, wait in time_sleep.pod_identity : "bucketload/${role}-association" => wait.triggers.association
+      if contains(keys(local.chart_accounts), role) # A source's new account is no reason to restart Airflow.
     }
   }
 
@@ -37,7 +38,11 @@ locals {
     airflow   = merge(local.secrets.airflow_keys, { image = var.images.airflow, admin = local.secrets.admin })
     scheduler = merge(local.pod_identity, { serviceAccount = local.irsa.airflow })
     triggerer = local.pod_identity
-    loader    = { serviceAccount = local.irsa.loader, image = var.images.loader }
+    loader = {
+      image                 = var.images.loader
+      serviceAccount        = local.irsa.loader
+      sourceServiceAccounts = { for role, account in local.own_accounts : account => local.irsa[role] }
+    }
   }
 }
 
@@ -53,7 +58,7 @@ resource "helm_release" "this" {
   max_history = 10
 
   depends_on = [
-    aws_iam_role_policy.this, aws_iam_role_policy_attachment.lake,
+    aws_iam_role_policy.this, aws_iam_role_policy_attachment.lake, time_sleep.pod_identity,
     aws_s3_bucket.landing, aws_s3_bucket.lake, aws_glue_catalog_database.lake,
   ]
 }

@@ -1,23 +1,35 @@
-# A role for Airflow and one for the loader, each of which only its own service account can assume.
+# A role for Airflow, one for the loader, and one for each service account that sources name. Only its own service
+# account can assume a role.
 
 locals {
   # As the chart names its objects.
   chart_prefix     = strcontains(var.name, "bucketload") ? var.name : "${var.name}-bucketload"
-  service_accounts = { airflow = "${local.chart_prefix}-scheduler", loader = "${local.chart_prefix}-loader" }
+  chart_accounts   = { airflow = "${local.chart_prefix}-scheduler", loader = "${local.chart_prefix}-loader" }
+  service_accounts = merge(local.chart_accounts, local.own_accounts)
 
   roles       = var.identity.type == "none" ? {} : local.service_accounts
   oidc_issuer = try(split(":oidc-provider/", var.identity.oidc_provider_arn)[1], "")
 
-  managed_policies = {
-    for pair in setproduct(keys(local.roles), setsubtract(keys(local.policy_sources), ["inline"])) :
-    join("-", pair) => { role = pair[0], part = pair[1] }
+  # IAM allows a role's name 64 characters.
+  role_names = {
+    for role, name in { for role in keys(local.roles) : role => "${var.name}-${role}" } :
+    role => length(name) <= 64 ? name : "${substr(name, 0, 55)}-${substr(sha1(name), 0, 8)}"
   }
+
+  # IAM refuses an empty policy, which the loader's would be if every source had an account of its own.
+  roles_with_sources = setintersection(keys(local.roles), keys(local.role_sources))
+
+  managed_policies = merge([
+    for role in local.roles_with_sources : {
+      for part in setsubtract(keys(local.policy_sources[role]), ["inline"]) : "${role}-${part}" => { role = role, part = part }
+    }
+  ]...)
 }
 
 resource "aws_iam_role" "this" {
   for_each = local.roles
 
-  name                 = "${var.name}-${each.key}"
+  name                 = local.role_names[each.key]
   description          = "For the service account ${var.namespace}/${each.value}"
   permissions_boundary = var.identity.permissions_boundary_arn
   tags                 = var.tags
@@ -29,10 +41,17 @@ resource "aws_iam_role" "this" {
     namespace       = var.namespace
     service_account = each.value
   })
+
+  lifecycle {
+    precondition {
+      condition     = !contains(keys(local.own_accounts), each.key) || !contains(values(local.chart_accounts), each.value)
+      error_message = "A source's pod.service_account is ${each.value}, which is one of the chart's own. Choose another name."
+    }
+  }
 }
 
 resource "aws_iam_role_policy" "this" {
-  for_each = local.roles
+  for_each = local.roles_with_sources
 
   name   = "bucketload"
   role   = aws_iam_role.this[each.key].name
@@ -45,8 +64,9 @@ resource "aws_iam_role_policy" "this" {
     precondition {
       condition     = length(local.unspellable_sources) == 0
       error_message = <<-EOT
-        An IAM policy cannot hold a character above U+00FF, and the path of these sources has one: ${join(", ", local.unspellable_sources)}.
+        An IAM policy cannot hold a character above U+00FF, and the path or archive of these sources has one: ${join(", ", local.unspellable_sources)}.
         End `path` at the folder above and put the rest in `include`, which lets the roles read all of that folder.
+        For `after_load.move_to`, choose another folder.
       EOT
     }
 
@@ -54,7 +74,7 @@ resource "aws_iam_role_policy" "this" {
       condition     = length(local.oversized_policies[each.key]) == 0
       error_message = <<-EOT
         The sources do not fit in the ${each.key} role's policies: ${join("; ", local.oversized_policies[each.key])}.
-        Set identity.managed_policies above ${local.managed_policy_count}. IAM attaches 10 to a role, unless you have that quota raised.
+        Set identity.managed_policies above ${local.managed_policy_count[each.key]}. IAM attaches 10 to a role, unless you have that quota raised.
         Or shorten the sources' names and paths, or set `queue_url = null` where the schedule is enough.
       EOT
     }
@@ -64,7 +84,7 @@ resource "aws_iam_role_policy" "this" {
 resource "aws_iam_policy" "more" {
   for_each = local.managed_policies
 
-  name   = "${var.name}-${each.key}"
+  name   = "${local.role_names[each.value.role]}-${each.value.part}"
   policy = local.policies[each.value.role][each.value.part]
   tags   = var.tags
 }
@@ -93,4 +113,15 @@ resource "time_sleep" "pod_identity" {
 
   create_duration = "30s"
   triggers        = { association = each.value.association_id }
+}
+
+# A warning, because sharing those files may be meant.
+check "own_accounts_keep_files_apart" {
+  assert {
+    condition     = length(local.exposed_sources) == 0
+    error_message = <<-EOT
+      These sources have a service account of their own, but other pods can read their files: ${join(", ", local.exposed_sources)}.
+      A role can read all that is below its sources' paths and archives. Give the sources separate folders, or one account.
+    EOT
+  }
 }

@@ -85,10 +85,26 @@ variable "sources" {
     ])
     error_message = "A queue_url must look like https://sqs.REGION.amazonaws.com/ACCOUNT/NAME."
   }
+
+  validation {
+    condition = alltrue([
+      for source in var.sources :
+      try(source.after_load.move_to, null) == null || can(regex("^s3://[\\w.-]{3,255}(/[^*]*)?$", source.after_load.move_to))
+    ])
+    error_message = "An after_load.move_to must be a folder such as s3://archive/orders/, without a *."
+  }
+
+  validation {
+    condition = alltrue([
+      for source in var.sources :
+      try(source.pod.service_account, null) == null || can(regex("^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$", source.pod.service_account))
+    ])
+    error_message = "A pod.service_account must be lower-case letters, digits, and inner dots and hyphens."
+  }
 }
 
 variable "lake" {
-  description = "An [Iceberg destination](../iceberg.md) in Glue, for the sources that name it. Both roles get access to it."
+  description = "An [Iceberg destination](../iceberg.md) in Glue, for the sources that name it. Their roles get access to it."
   type = object({
     bucket           = string                   # The bucket of its tables, without `s3://`.
     name             = optional(string, "lake") # What sources give as their `destination`.
@@ -128,7 +144,7 @@ variable "destinations" {
 }
 
 variable "other_kms_key_arns" {
-  description = "The keys of objects in other buckets that the loader reads without a `role_arn`."
+  description = "The keys of objects in other buckets that the loader reads, or archives to, without a `role_arn`."
   type        = list(string)
   default     = []
   nullable    = false
@@ -145,7 +161,7 @@ variable "identity" {
     type                     = string           # `pod_identity`, `irsa`, or `none` to make no role and use `secrets.aws_credentials`.
     cluster_name             = optional(string) # The EKS cluster, for `pod_identity`.
     oidc_provider_arn        = optional(string) # The cluster's IAM OIDC provider, for `irsa`.
-    permissions_boundary_arn = optional(string) # A boundary for both roles.
+    permissions_boundary_arn = optional(string) # A boundary for every role.
     managed_policies         = optional(number) # How many each role has beside its inline one. By default none for 64 sources, one more for each 38, and at most 10, or 9 with a `lake`.
   })
   nullable = false
@@ -202,7 +218,7 @@ variable "secrets" {
     metadata        = optional(string) # Has the `url` of Airflow's own database. By default the chart runs a PostgreSQL.
     admin           = optional(string) # Has the first user's `password`. By default the chart generates one.
     airflow_keys    = optional(string) # Has `fernet-key`, `jwt-secret` and `api-secret-key`. By default the chart generates them.
-    aws_credentials = optional(string) # Has `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, which take the roles' place.
+    aws_credentials = optional(string) # Has `AWS_ACCESS_KEY_ID` and `AWS_SECRET_ACCESS_KEY`, which take the place of the roles `airflow` and `loader`.
   })
   default  = {}
   nullable = false

@@ -34,7 +34,7 @@ run "a_new_bucket_without_roles" {
 
   variables {
     identity = { type = "none" }
-    sources  = { everything = { path = "s3://landing" } }
+    sources  = { everything = { path = "s3://landing", after_load = { delete = true } } }
     bucket = {
       name                   = "landing"
       keep_old_versions_days = 30
@@ -50,6 +50,11 @@ run "a_new_bucket_without_roles" {
   assert {
     condition     = aws_s3_bucket_lifecycle_configuration.landing[0].rule[0].noncurrent_version_expiration[0].noncurrent_days == 30
     error_message = "Old versions must expire."
+  }
+
+  assert {
+    condition     = aws_s3_bucket_lifecycle_configuration.landing[0].rule[0].expiration[0].expired_object_delete_marker
+    error_message = "A deleted file's marker must go with its last version."
   }
 
   assert {
@@ -244,6 +249,94 @@ run "a_lake" {
     condition     = keys(local.values.destinations) == ["lake", "partner"]
     error_message = "The chart must get both destinations."
   }
+}
+
+run "service_accounts_with_irsa" {
+  command = plan
+
+  variables {
+    identity = { type = "irsa", oidc_provider_arn = "arn:aws:iam::123456789012:oidc-provider/cluster.invalid" }
+    bucket   = { name = "landing", create = false }
+    lake     = { bucket = "tables", create_bucket = false }
+    sources = {
+      orders   = { path = "s3://landing/orders/", queue_url = null }
+      invoices = { path = "s3://finance/", destination = "lake", table = "finance.invoices", pod = { service_account = "finance" } }
+      visits   = { path = "s3://web/", destination = "lake", table = "web.visits", pod = { service_account = "web" } }
+      salaries = { path = "s3://people/", pod = { service_account = "people" } }
+    }
+  }
+
+  assert {
+    condition = alltrue([
+      for account in ["finance", "people", "web"] :
+      strcontains(aws_iam_role.this["loader-${account}"].assume_role_policy, "\"system:serviceaccount:bucketload:${account}\"")
+      && local.values.loader.sourceServiceAccounts[account].annotations["eks.amazonaws.com/role-arn"] == aws_iam_role.this["loader-${account}"].arn
+      && strcontains(aws_iam_role_policy.this["loader-${account}"].policy, ":::${account}/*")
+    ])
+    error_message = "Each account must name a role that trusts it, and that reads its files."
+  }
+
+  assert {
+    condition     = keys(aws_iam_role_policy_attachment.lake) == ["airflow", "loader-finance", "loader-web"]
+    error_message = "Only the roles of the lake's sources must reach it."
+  }
+
+  assert {
+    condition     = strcontains(aws_iam_policy.lake["loader-web"].policy, "database/web") && !strcontains(aws_iam_policy.lake["loader-web"].policy, "finance")
+    error_message = "A role must reach only its own sources' databases."
+  }
+}
+
+run "every_source_under_its_own_account_with_pod_identity" {
+  command = plan
+
+  variables {
+    identity = { type = "pod_identity", cluster_name = "main" }
+    bucket   = { name = "landing", create = false }
+    sources  = { invoices = { path = "s3://finance/", pod = { service_account = format("finance-%060d", 1) } } }
+  }
+
+  assert {
+    condition     = aws_eks_pod_identity_association.this[format("loader-finance-%060d", 1)].service_account == format("finance-%060d", 1)
+    error_message = "The account must be associated with its role."
+  }
+
+  assert {
+    condition     = alltrue([for role in aws_iam_role.this : length(role.name) <= 64]) && !contains(keys(aws_iam_role_policy.this), "loader")
+    error_message = "IAM would refuse a long name, or an empty policy."
+  }
+
+  assert {
+    condition     = keys(local.values.scheduler.podAnnotations) == ["bucketload/airflow-association", "bucketload/loader-association"]
+    error_message = "A new account must not restart Airflow."
+  }
+}
+
+run "an_account_of_the_charts_own" {
+  command = plan
+
+  variables {
+    identity = { type = "pod_identity", cluster_name = "main" }
+    bucket   = { name = "landing", create = false }
+    sources  = { invoices = { path = "s3://finance/", pod = { service_account = "bucketload-scheduler" } } }
+  }
+
+  expect_failures = [aws_iam_role.this]
+}
+
+run "warnings_of_files_that_stay_or_that_others_can_read" {
+  command = plan
+
+  variables {
+    identity = { type = "none" }
+    bucket   = { name = "landing" }
+    sources = {
+      everything = { path = "s3://landing/", queue_url = null }
+      invoices   = { path = "s3://landing/invoices/", queue_url = null, after_load = { delete = true }, pod = { service_account = "finance" } }
+    }
+  }
+
+  expect_failures = [check.removed_files_expire, check.own_accounts_keep_files_apart]
 }
 
 run "snowflake" {

@@ -85,6 +85,8 @@ GOOD = {
         },
         {"sources": ({"orders": {"path": "s3://landing/", "shedule": None}}, "an unknown key")},
         {"sources": ({"orders": {"path": "s3://landing/", "queue_url": "orders"}}, "A queue_url must")},
+        {"sources": ({"a": {"path": "s3://landing/", "after_load": {"move_to": "old/"}}}, "move_to must")},
+        {"sources": ({"a": {"path": "s3://landing/", "pod": {"service_account": "A_"}}}, "account must")},
     ],
 )
 def test_bad_variables_are_refused(variables_alone, faults):

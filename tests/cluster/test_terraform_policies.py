@@ -9,6 +9,8 @@ from tests.cluster.harness.terraform import Terraform, copy_module
 
 INLINE_LIMIT, MANAGED_LIMIT, MANAGED_PER_ROLE = 10_240, 6_144, 10
 KEY = "arn:aws:kms:ap-southeast-2:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab"
+OTHER_KEY = "arn:aws:kms:ap-southeast-2:123456789012:key/archive"
+PARTNER = "arn:aws:iam::210987654321:role/reader"
 
 IN_PLACE_OF_RESOURCES = """
 locals {
@@ -17,10 +19,15 @@ locals {
   region    = "ap-southeast-2"
 }
 output "planned" {
-  value = { policies = local.policies, oversized = local.oversized_policies, unspellable = local.unspellable_sources }
+  value = {
+    policies    = local.policies
+    oversized   = local.oversized_policies
+    unspellable = local.unspellable_sources
+    exposed     = local.exposed_sources
+  }
 }
 resource "terraform_data" "policy" {
-  for_each = local.policy_sources
+  for_each = merge(values(local.policy_sources)...)
 }
 """
 WITH_ARNS_THAT_ARE_NOT_YET_KNOWN = """
@@ -33,6 +40,8 @@ module "bucketload" {
   sources = {
     for n in range(70) : "source_${n}" => {
       path = "s3://landing/${n}/", role_arn = terraform_data.new.id, queue_url = terraform_data.new.id
+      after_load = { move_to = "s3://${terraform_data.new.id}/${n}/" }
+      pod        = { service_account = "team", node_selector = { pool = terraform_data.new.id } }
     }
   }
 }
@@ -52,12 +61,13 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def plan(folder):
-    def plan(sources, **identity):
+    def plan(sources, other_keys=(), **identity):
         terraform = Terraform(folder, {})
         terraform.set_variables(
             bucket={"name": "acme-production-landing", "kms_key_arn": KEY},
             identity={"type": "pod_identity", "cluster_name": "main", **identity},
             images={"airflow": "airflow:1", "loader": "loader:1"},
+            other_kms_key_arns=other_keys,
             sources=sources,
         )
         terraform.run("plan", "-out", "plan")
@@ -106,13 +116,13 @@ def test_sources_that_do_not_fit_are_reported_until_there_are_enough_policies(pl
 
 
 def test_only_a_path_that_goes_into_a_policy_must_be_latin_1(plan):
-    partner = "arn:aws:iam::210987654321:role/reader"
     given = {
         "french": {"path": "s3://landing/reçus-ÿ/"},
         "polish": {"path": "s3://landing/Łódź/"},
-        "theirs": {"path": "s3://theirs/注文/", "role_arn": partner},
+        "theirs": {"path": "s3://theirs/注文/", "role_arn": PARTNER},
+        "moved": {"path": "s3://landing/moved/", "after_load": {"move_to": "s3://archive/Łódź/"}},
     }
-    assert plan(given)["unspellable"] == ["polish"]
+    assert plan(given)["unspellable"] == ["moved", "polish"]
 
 
 def test_the_number_of_policies_is_known_before_any_arn_is(folder):
@@ -139,3 +149,96 @@ def test_airflow_may_read_manifests_and_no_other_file(plan):
         ("s3:GetObject", "arn:aws:s3:::landing/costs/*Manifest.json"),
         ("s3:GetObject", "arn:aws:s3:::landing/vendor/*list_*.txt"),
     ]
+
+
+def rights(planned, role):
+    """What a role may do, with S3's ARNs shortened."""
+    granted = grants(planned["policies"][role]["whole"])
+    return {f"{action} {resource.removeprefix('arn:aws:s3:::')}" for action, resource, _ in granted}
+
+
+def under(account, path, **keys):
+    return {"path": path, "pod": {"service_account": account}, **keys}
+
+
+def test_a_source_with_a_service_account_is_read_by_that_accounts_role_alone(plan):
+    planned = plan(
+        {
+            "orders": {"path": "s3://landing/orders/"},
+            "invoices": under("finance", "s3://finance/invoices/"),
+            "bank": under("finance", "s3://theirs/out/", role_arn=PARTNER),
+            "salaries": under("people", "s3://landing/salaries/"),
+        }
+    )
+
+    shared = {"s3:ListBucket landing", f"kms:Decrypt {KEY}"}
+    assert rights(planned, "loader") == {"s3:GetObject landing/orders/*", *shared}
+    assert rights(planned, "loader-people") == {"s3:GetObject landing/salaries/*", *shared}
+    assert rights(planned, "loader-finance") == {
+        "s3:GetObject finance/invoices/*",
+        "s3:ListBucket finance",
+        f"kms:Decrypt {KEY}",
+        f"sts:AssumeRole {PARTNER}",
+        f"sts:TagSession {PARTNER}",
+    }
+    listed = {prefix for *_, prefix in grants(planned["policies"]["airflow"]["whole"]) if prefix}
+    assert listed == {"orders/*", "invoices/*", "salaries/*"}
+    assert planned["exposed"] == []
+
+
+def test_files_that_another_role_can_read_are_reported(plan):
+    given = {
+        "everything": {"path": "s3://landing/", "exclude": ["invoices/**"]},
+        "invoices": under("finance", "s3://landing/invoices/"),
+        "refunds": under("finance", "s3://landing/invoices/refunds/", role_arn=PARTNER),
+        "salaries": under("people", "s3://people/", after_load={"move_to": "s3://landing/old/"}),
+        "apart": under("people", "s3://landing-people/"),
+    }
+    assert plan(given)["exposed"] == [
+        f"{name} (through everything)" for name in ("invoices", "refunds", "salaries")
+    ]
+
+
+def test_only_the_pods_of_a_source_with_after_load_may_remove_its_files(plan):
+    deleting = {"after_load": {"delete": True}}
+    given = {
+        "kept": {"path": "s3://landing/kept/", "on_overwrite": "keep_both", "after_load": None},
+        "deleted": {"path": "s3://landing/deleted/", **deleting},
+        "versions": {"path": "s3://landing/versions/", "on_overwrite": "keep_both", **deleting},
+        "theirs": {
+            "path": "s3://theirs/",
+            "role_arn": PARTNER,
+            "after_load": {"move_to": "s3://theirs/old/"},
+        },
+        "near": under("near", "s3://landing/a/", after_load={"move_to": "s3://acme-production-landing/old"}),
+        "far": under("far", "s3://landing/b/", after_load={"move_to": "s3://archive/$b?/", "delete": False}),
+        "relocated": {"path": "s3://landing/new/", "moved_from": "s3://former/"},
+    }
+    without = {name: source | {"after_load": None, "moved_from": None} for name, source in given.items()}
+    planned, before = plan(given, [OTHER_KEY]), plan(without, [OTHER_KEY])
+
+    def archiving(bucket, folder, key):
+        actions = ("GetObject", "PutObject", "AbortMultipartUpload")
+        on_objects = (f"s3:{action} {bucket}/{folder}/*" for action in actions)
+        return {*on_objects, f"s3:ListBucket {bucket}", f"kms:GenerateDataKey {key}"}
+
+    assert {role: rights(planned, role) - rights(before, role) for role in planned["policies"]} == {
+        "airflow": set(),
+        "loader": {
+            "s3:DeleteObject landing/deleted/*",
+            "s3:DeleteObject landing/versions/*",
+            "s3:DeleteObjectVersion landing/versions/*",
+        },
+        "loader-near": {"s3:DeleteObject landing/a/*", *archiving("acme-production-landing", "old", KEY)},
+        "loader-far": {"s3:DeleteObject landing/b/*", *archiving("archive", "${$}b${?}", OTHER_KEY)},
+    }
+
+
+def test_sources_that_archive_get_more_policies_for_their_loader_only(plan):
+    archiving = {
+        name: source | {"after_load": {"move_to": f"s3://acme-production-archive/{name}/"}}
+        for name, source in sources(60).items()
+    }
+    planned = plan(archiving)
+    assert planned["oversized"] == {"airflow": [], "loader": []}
+    assert planned["policies"]["airflow"].keys() == {"inline", "whole"}

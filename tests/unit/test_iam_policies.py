@@ -25,6 +25,7 @@ from tests.iam import ROOT, Request, assert_exact, grants
 
 PARTNER_ROLE = "arn:aws:iam::123456789012:role/partner"
 KEY = "arn:aws:kms:us-east-1:123456789012:key/landing"
+WRITES = ("CopyObject", "CreateMultipartUpload", "UploadPartCopy", "CompleteMultipartUpload")
 
 
 def request_of(operation, arguments):
@@ -37,6 +38,13 @@ def request_of(operation, arguments):
         case "GetObject" | "HeadObject", {"Bucket": bucket, "Key": key}:
             action = "s3:GetObjectVersion" if "VersionId" in arguments else "s3:GetObject"
             return Request(action, f"arn:aws:s3:::{bucket}/{key}")
+        case "DeleteObject", {"Bucket": bucket, "Key": key}:
+            action = "s3:DeleteObjectVersion" if "VersionId" in arguments else "s3:DeleteObject"
+            return Request(action, f"arn:aws:s3:::{bucket}/{key}")
+        case _, {"Bucket": bucket, "Key": key} if operation in WRITES:
+            return Request("s3:PutObject", f"arn:aws:s3:::{bucket}/{key}")
+        case "AbortMultipartUpload", {"Bucket": bucket, "Key": key}:
+            return Request("s3:AbortMultipartUpload", f"arn:aws:s3:::{bucket}/{key}")
         case "ReceiveMessage" | "DeleteMessage" | "DeleteMessageBatch", {"QueueUrl": url}:
             return Request(f"sqs:{operation.removesuffix('Batch')}", url)
         case "AssumeRole", {"RoleArn": role}:
@@ -62,14 +70,23 @@ class Identity:
             # AWS checks some rights on the way to another action, so no call is named after them.
             if operation == "AssumeRole":  # Pod Identity's session has tags, which follow it into the role.
                 self.requests.add(Request("sts:TagSession", request.resource))
+            if original := arguments.get("CopySource"):
+                self.requests.add(request_of("GetObject", original))
+            if operation == "CopyObject" and arguments.get("TaggingDirective") != "REPLACE":
+                self.requests.add(Request("s3:PutObjectTagging", request.resource))
             try:
                 answer = call(client, operation, arguments)
             except ClientError as error:
-                if error.response["Error"]["Code"] == "NoSuchKey":  # Only those who may list are told so.
+                if error.response["Error"]["Code"] in (
+                    "NoSuchKey",
+                    "404",
+                ):  # Only those who may list are told so.
                     self.requests.add(Request("s3:ListBucket", f"arn:aws:s3:::{arguments['Bucket']}"))
                 raise
             if key := answer.get("SSEKMSKeyId"):
-                self.requests.add(Request("kms:Decrypt", key))
+                self.requests.add(
+                    Request("kms:GenerateDataKey" if operation in WRITES else "kms:Decrypt", key)
+                )
             return answer
 
         with mock.patch.object(BaseClient, "_make_api_call", record):
@@ -220,6 +237,33 @@ def test_airflow_gets_only_the_manifests_of_a_source_that_has_them(landing):
     deployment.deliver_a_manifest()
     manifests = {"manifests": f"arn:aws:s3:::{landing.name}/in/listed/*list.txt", "manifest_keys": KEY}
     assert_exact(grants("airflow", **folder_scope(landing), **manifests), deployment.airflow.requests)
+
+
+def test_the_grants_for_after_load_are_those_of_a_move_within_s3(landing):
+    s3, archive = landing.client, f"{landing.name}-archive"
+    s3.create_bucket(Bucket=archive)
+    s3.put_bucket_versioning(Bucket=landing.name, VersioningConfiguration={"Status": "Enabled"})
+    file, copy = {"Bucket": landing.name, "Key": "in/a.csv"}, {"Bucket": archive, "Key": "old/a.csv"}
+    stored = s3.put_object(**file, Body=b"name\na\n")
+    encrypted = {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": KEY}
+
+    with (loader := Identity()).recording():
+        for absent in (copy, file | {"Key": "in/gone.csv"}):
+            with pytest.raises(ClientError, match="404"):
+                s3.head_object(**absent)
+        s3.abort_multipart_upload(**copy, UploadId=s3.create_multipart_upload(**copy)["UploadId"])
+        s3.copy_object(**copy, CopySource=file, TaggingDirective="REPLACE", **encrypted)
+        s3.delete_object(**file, IfMatch=stored["ETag"])
+        s3.delete_object(**file, VersionId=stored["VersionId"])
+        s3.get_object(**copy)
+
+    scope = folder_scope(landing)
+    scope |= {"removed_objects": scope["objects"], "removed_versions": scope["objects"], "archive_keys": KEY}
+    scope |= {
+        "archive_buckets": f"arn:aws:s3:::{archive}",
+        "archived_objects": f"arn:aws:s3:::{archive}/old/*",
+    }
+    assert_exact(grants("loader", **scope), loader.requests)
 
 
 def test_both_roles_assume_a_sources_role(landing):
