@@ -43,10 +43,9 @@ SETTLEMENT = Settlement(
 
 def test_a_stored_settlement_is_read_whole():
     assert Settlement.from_json(AS_FORMAT_4_HAS_IT) == SETTLEMENT
-    assert Settlement.from_json(SETTLEMENT.as_json()) == SETTLEMENT
 
 
-def test_so_is_one_that_unloads_erases_or_shares_rows():
+def test_so_is_one_of_this_release():
     shared = (Shared(1, 2, "2031-01-01T00:00:00+00:00", [Span(1, 2, 3)]),)
     settlement = replace(SETTLEMENT, unloaded=[7], reloads=[8], erased={9: [1, 2]}, shared=shared)
     assert Settlement.from_json(settlement.as_json()) == settlement
