@@ -113,7 +113,8 @@ locals {
       for part, scopes in parts : part => flatten([
         for scope in scopes : jsondecode(templatefile(
           "${path.module}/policies/${role == "airflow" ? "airflow" : "loader"}.json.tftpl",
-          { for name, items in scope : name => jsonencode(distinct(items)) },
+          # Each item once. distinct() would take seconds over hundreds of them.
+          { for name, items in scope : name => jsonencode(keys({ for item in items : item => true... })) },
         ))
       ])
     }
@@ -151,10 +152,10 @@ locals {
   }
   exposed_sources = flatten([
     for name, source in local.sources : [
-      for other, role in source.service_account == null ? {} : local.loader_role_of : "${name} (through ${other})"
+      for other, role in local.loader_role_of : "${name} (through ${other})"
       if role != local.loader_role_of[name] && local.sources[other].role_arn == null && anytrue([
         for pair in setproduct(local.folders_of[name], local.folders_of[other]) : startswith(pair[0], pair[1])
       ])
-    ]
+    ] if source.service_account != null
   ])
 }
