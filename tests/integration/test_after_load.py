@@ -120,6 +120,13 @@ def test_failure_shows_and_is_tried_again(landing, moto, refused):
     assert (landing.health().concerns, landing.plan()) == ([], [])
 
 
+def test_parts_that_are_added_to_an_emptied_folder_do_not_replace_it(landing):
+    archive_to(landing, delivery="folder")
+    landing.load({"d/1.csv": "n\n1\n", "d/_SUCCESS": ""})
+    landing.load({"d/2.csv": "n\n2\n", "d/_SUCCESS": ""})
+    assert (landing.entry("d/").state, landing.column("n")) == ("held", [1])
+
+
 def test_file_waits_for_another_table_that_takes_it(landing, new_landing):
     with new_landing() as other:
         other.configure(path=landing.uri(""))

@@ -16,8 +16,13 @@ from botocore import xform_name
 from botocore.client import BaseClient
 from botocore.exceptions import ClientError
 
+from bucketload.errors import FileGone
+from bucketload.ledger.picks import Pick
+from bucketload.pipeline.erasing import erasure_for
 from bucketload.pipeline.plan import update_batch, would_load
 from bucketload.pipeline.preview import preview
+from bucketload.pipeline.searching import Search
+from bucketload.pipeline.unloading import look_before_unloading
 from bucketload.storage.s3 import S3
 from bucketload_airflow.chart.check_loader import check_can_read
 from tests.files import parquet
@@ -25,6 +30,7 @@ from tests.iam import ROOT, Request, assert_exact, grants
 
 PARTNER_ROLE = "arn:aws:iam::123456789012:role/partner"
 KEY = "arn:aws:kms:us-east-1:123456789012:key/landing"
+KEEP_BOTH_MERGED = {"on_overwrite": "keep_both", "mode": "merge", "merge_key": "name"}
 WRITES = ("CopyObject", "CreateMultipartUpload", "UploadPartCopy", "CompleteMultipartUpload")
 
 
@@ -128,6 +134,57 @@ class Deployment:
         landing.put("listed/list.txt", "a.csv", ServerSideEncryption="aws:kms", SSEKMSKeyId=KEY)
         assert self._run() == 1
         self._check_and_preview("listed/list.txt")
+
+    def archive_files(self):
+        """One is copied in parts, at the second try. Gives the archive's bucket."""
+        landing, archive = self._landing, f"{self._landing.name}-archive"
+        landing.client.create_bucket(Bucket=archive)
+        by_default = {
+            "ApplyServerSideEncryptionByDefault": {"SSEAlgorithm": "aws:kms", "KMSMasterKeyID": KEY}
+        }
+        landing.client.put_bucket_encryption(
+            Bucket=archive, ServerSideEncryptionConfiguration={"Rules": [by_default]}
+        )
+        landing.client.put_bucket_versioning(
+            Bucket=landing.name, VersioningConfiguration={"Status": "Enabled"}
+        )
+        after_load = {"move_to": f"s3://{archive}/old/"}
+        self._configure(after_load=after_load, table=f"{landing.table}_moved", path=landing.uri("moved/"))
+        landing.put("moved/a.csv", "name\na\n")
+        assert self._run() == 1
+        landing.put("moved/a.csv", "name\nb\n")
+        with mock.patch("bucketload.storage.s3._LARGEST_SINGLE_COPY", 1):
+            with mock.patch("s3transfer.copies.CopyPartTask._main", side_effect=FileGone("as arranged")):
+                assert self._run() == 1
+            self._run()
+        landing.act("reload")
+        assert (self._run(), landing.in_bucket("in/moved/")) == (1, [])
+        with self.loader.recording():
+            erasure = landing.ledger.run(erasure_for, landing.source, "name", ["b"])
+            found = Search(landing.source, erasure, landing.ledger, landing.s3).findings(
+                set(), True, lambda *_: None
+            )
+        assert found.holding == [f"s3://{archive}/old/a.csv"]
+
+        self._configure(
+            after_load=after_load,
+            table=f"{landing.table}_kept",
+            path=landing.uri("kept/"),
+            **KEEP_BOTH_MERGED,
+        )
+        for name in "cd":
+            landing.put("kept/b.csv", f"name\n{name}\n")
+        assert self._run() == 2
+        with self.loader.recording():
+            first = Pick(
+                ids=[
+                    landing.sql(
+                        "select min(id) from bucketload.files where uri = %s", landing.uri("kept/b.csv")
+                    )[0][0]
+                ]
+            )
+            assert look_before_unloading(landing.source, first, landing.ledger, landing.s3).refills
+        return archive
 
     def _configure(self, **settings):
         self._landing.configure(**self._settings, **settings)
@@ -239,31 +296,17 @@ def test_airflow_gets_only_the_manifests_of_a_source_that_has_them(landing):
     assert_exact(grants("airflow", **folder_scope(landing), **manifests), deployment.airflow.requests)
 
 
-def test_the_grants_for_after_load_are_those_of_a_move_within_s3(landing):
-    s3, archive = landing.client, f"{landing.name}-archive"
-    s3.create_bucket(Bucket=archive)
-    s3.put_bucket_versioning(Bucket=landing.name, VersioningConfiguration={"Status": "Enabled"})
-    file, copy = {"Bucket": landing.name, "Key": "in/a.csv"}, {"Bucket": archive, "Key": "old/a.csv"}
-    stored = s3.put_object(**file, Body=b"name\na\n")
-    encrypted = {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": KEY}
-
-    with (loader := Identity()).recording():
-        for absent in (copy, file | {"Key": "in/gone.csv"}):
-            with pytest.raises(ClientError, match="404"):
-                s3.head_object(**absent)
-        s3.abort_multipart_upload(**copy, UploadId=s3.create_multipart_upload(**copy)["UploadId"])
-        s3.copy_object(**copy, CopySource=file, TaggingDirective="REPLACE", **encrypted)
-        s3.delete_object(**file, IfMatch=stored["ETag"])
-        s3.delete_object(**file, VersionId=stored["VersionId"])
-        s3.get_object(**copy)
-
+def test_after_load_makes_just_the_calls_that_are_granted(landing):
+    archive = (deployment := Deployment(landing)).archive_files()
     scope = folder_scope(landing)
     scope |= {"removed_objects": scope["objects"], "removed_versions": scope["objects"], "archive_keys": KEY}
     scope |= {
         "archive_buckets": f"arn:aws:s3:::{archive}",
         "archived_objects": f"arn:aws:s3:::{archive}/old/*",
     }
-    assert_exact(grants("loader", **scope), loader.requests)
+    scope |= {"versioned_objects": scope["objects"]}
+    assert_exact(grants("loader", **scope), deployment.loader.requests)
+    assert {it.action for it in deployment.airflow.requests} == {"s3:ListBucket", "s3:ListBucketVersions"}
 
 
 def test_both_roles_assume_a_sources_role(landing):
@@ -308,8 +351,8 @@ def functions_that_call_aws():
     models = map(botocore.session.get_session().get_service_model, ("s3", "sqs", "sts"))
     theirs = "|".join(xform_name(name) for model in models for name in model.operation_names)
     ours = "|".join(
-        name for name in vars(S3) if name[0] != "_" and name != "for_source"
-    )  # That needs a role.
+        name for name in vars(S3) if name[0] != "_" and name not in ("for_source", "with_copies")
+    )  # Those only make another client.
     use = re.compile(rf"\.({theirs})\b|(?i:s3)(\(\))?(\.for_source\(\w+\))?\.({ours})\b")
     files = {*ROOT.glob("loader_image/**/*.py"), *ROOT.glob("dags/**/*.py")}
     of_the_lake = set(ROOT.glob("loader_image/**/iceberg/*.py"))  # tests/iceberg checks its policies.
@@ -321,7 +364,9 @@ def functions_that_call_aws():
 
 
 def test_these_tests_reach_all_the_code_that_calls_aws(landing):
-    deployment = Deployment(landing).use_everything()
+    (deployment := Deployment(landing)).archive_files()
+    landing.client.put_bucket_versioning(Bucket=landing.name, VersioningConfiguration={"Status": "Suspended"})
+    deployment.use_everything()
     deployment.keep_both_versions()
     deployment.deliver_a_manifest()
     watch_a_queue(landing.server, landing.name, deployment.airflow)

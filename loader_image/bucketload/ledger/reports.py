@@ -189,7 +189,12 @@ def backlogs(transaction: Transaction, sources: Sequence[Source]) -> list[Any]:
 
 
 def rows_ever_loaded(transaction: Transaction) -> dict[str, int]:
+    """Erased rows count, since Prometheus would take a counter that falls for one that has started again."""
     query = """
-        select source, sum(rows)::bigint from bucketload.entries where state = 'loaded' or rows > 0 group by source
+        select source, sum(rows)::bigint from (
+            select source, rows from bucketload.entries where state = 'loaded' or rows > 0
+            union all
+            select source, erased_rows from bucketload.entries where erased_rows > 0
+        ) loaded group by source
     """
     return dict(transaction.execute(query).fetchall())

@@ -303,7 +303,7 @@ def mark_rows_lost(transaction: Transaction, entry_ids: Collection[int], why: st
 def subtract_rows(transaction: Transaction, counts: Mapping[int, int]) -> None:
     """These entries, which the caller has locked, have had so many of their rows erased."""
     statement = """
-        update bucketload.entries set rows = greatest(rows - erased, 0)
+        update bucketload.entries set rows = greatest(rows - erased, 0), erased_rows = erased_rows + least(rows, erased)
         from unnest(%s::bigint[], %s::bigint[]) as counts (entry_id, erased) where id = entry_id
     """
     transaction.execute(statement, [list(counts), list(counts.values())])

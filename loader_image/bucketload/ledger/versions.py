@@ -17,6 +17,8 @@ class Replacement(NamedTuple):
     old_id: int
     rows: int
     sha256: bytes | None = None
+    is_cleared: bool = False
+    """`after_load` has taken its objects away."""
 
 
 class Newest(NamedTuple):
@@ -38,7 +40,7 @@ class Newest(NamedTuple):
 def to_replace(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Replacement]:
     """What these entries would replace. A folder also takes the place of whatever was loaded from inside it."""
     query = """
-        select new.id as new_id, old.id, old.rows, old.sha256
+        select new.id as new_id, old.id, old.rows, old.sha256, old.cleared_at is not null as is_cleared
         from bucketload.entries new join bucketload.objects own on own.id = new.object_id
         join bucketload.entries old on old.object_id = any(array(
             select id from bucketload.objects

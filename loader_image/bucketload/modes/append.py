@@ -86,10 +86,13 @@ def _required_overlap(file: Prepared, replaced: Sequence[Replacement], source: S
     """A new version must share a row with the old, because some senders reuse one name for each day's new rows."""
     if source.on_overwrite or source.by_manifest or file.entry.has_accepted(Kind.UNRELATED_VERSION):
         return None
-    # A folder may take the place of several files, and each must be among its rows.
+    # A folder may take the place of several files, and each must be among its rows. If `after_load` has emptied it,
+    # its sender may only have added parts.
     old = [
         it
         for it in replaced
-        if it.new_id == file.id and it.rows >= ENOUGH_ROWS_TO_COMPARE and it.sha256 != file.sha256
+        if it.new_id == file.id
+        and it.rows >= (1 if it.is_cleared and source.by_folder else ENOUGH_ROWS_TO_COMPARE)
+        and it.sha256 != file.sha256
     ]
     return Overlap(file.id, old, file.validated.comparable_columns) if old else None

@@ -30,7 +30,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 VERSIONS_FOLDER = "_versions/"
-_OTHERS_COUNT_FOR = timedelta(days=30)
+_OTHERS_COUNT_FOR, _NAMESAKES_COUNT_FOR = timedelta(days=30), timedelta(days=2)
 _MOST_FAILURES = 20  # After so many, the fault is not with single files.
 
 
@@ -53,7 +53,7 @@ def due(
     if not source.after_load:
         return []
     files = included_among(archives.due(transaction, target, source, among), source)
-    for target_id, other in sources.seen_within(transaction, _OTHERS_COUNT_FOR) if files else ():
+    for target_id, other in _others(transaction, source) if files else ():
         if target_id != target.id and (wanted := _wanted_by(other, files)):
             waiting = {it.id for it in wanted} - archives.settled_in(transaction, target_id, wanted)
             files = [it for it in files if it.id not in waiting]
@@ -96,6 +96,16 @@ def in_words(source: Source, files: int) -> list[str]:
     return (
         [printable(f"moved {count} to {folder}" if folder else f"deleted {count} from S3")] if files else []
     )
+
+
+def _others(transaction: Transaction, source: Source) -> list[tuple[int, Source]]:
+    """One with the same name is most likely this source, from before it got another table."""
+    namesakes = [
+        it for it in sources.seen_within(transaction, _NAMESAKES_COUNT_FOR) if it[1].name == source.name
+    ]
+    return namesakes + [
+        it for it in sources.seen_within(transaction, _OTHERS_COUNT_FOR) if it[1].name != source.name
+    ]
 
 
 def _wanted_by(other: Source, files: Collection[Entry]) -> list[Entry]:

@@ -1,10 +1,9 @@
-"""Lists and downloads from S3, and translates its failures into bucketload's errors."""
+"""Lists, downloads, copies and deletes objects in S3."""
 
 import copy
 import hashlib
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -12,18 +11,17 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple, cast
 
 import botocore.exceptions as aws
 import botocore.session
-import urllib3.exceptions
 from botocore.config import Config
 from botocore.credentials import AssumeRoleCredentialFetcher, RefreshableCredentials
 from botocore.utils import parse_timestamp
 
 from bucketload.config import Source
 from bucketload.config.source import DIRECTORY_BUCKET_SUFFIX
-from bucketload.errors import BadFile, BucketloadError, ConfigError, Denied, FileGone, TransientError
-from bucketload.errors.causes import Kind
+from bucketload.errors import ConfigError, Denied, FileGone, TransientError
 from bucketload.errors.retrying import retry
 from bucketload.storage import service_descriptions
 from bucketload.storage.object_stream import Body, ObjectStream
+from bucketload.storage.s3_errors import translate_changes, translate_errors
 
 if TYPE_CHECKING:
     import boto3
@@ -38,16 +36,6 @@ CLIENT_CONFIG = Config(
     read_timeout=30,
     max_pool_connections=PARALLEL_DOWNLOADS,
 )
-_TRANSIENT_CODES = {
-    "RequestTimeout",
-    "ExpiredToken",
-    "TokenRefreshRequired",
-    "RequestTimeTooSkewed",
-    "OperationAborted",
-}
-_THROTTLED = re.compile("Throttl|SlowDown|RequestLimitExceeded|TooManyRequests|KMSInternal|DependencyTimeout")
-# These errors are about the credentials or the region. Blaming the file would hold every file.
-_CONFIG_CODES = re.compile("Token|AccessKey|Signature|Authoriz|Redirect|Account|AllAccess|Security|Location")
 
 
 class Part(NamedTuple):
@@ -171,7 +159,7 @@ class S3:
             into.truncate()
             digest = hashlib.sha256()
             body = self._get(uri, etag, version_id, f"0-{first - 1}" if first else None)["Body"]
-            with _translate_errors(uri, reading=True), closing(body):
+            with translate_errors(uri, reading=True), closing(body):
                 for block in body.iter_chunks(1 << 20):
                     digest.update(block)
                     into.write(block)
@@ -190,14 +178,14 @@ class S3:
                 raise ConfigError(f"S3 did not give the part of {uri} that was asked for")
             return Body(answer["Body"], answer["ContentLength"])
 
-        return ObjectStream(request_from, partial(_translate_errors, uri, reading=True))
+        return ObjectStream(request_from, partial(translate_errors, uri, reading=True))
 
     def look_at(self, uri: str, version_id: str | None = None) -> S3Object | None:
         """Return the object as it is now, or that version of it. None if there is none."""
         bucket, key = split_uri(uri)
         version: Any = {"VersionId": version_id} if version_id else {}
         try:
-            with _translate_errors(uri, reading=True):
+            with translate_errors(uri, reading=True):
                 it = self._client.head_object(Bucket=bucket, Key=key, **version)
         except FileGone:
             return None
@@ -220,7 +208,7 @@ class S3:
         conditions = {"CopySourceIfMatch": f'"{version.etag}"', "TaggingDirective": "REPLACE"}
         parts = TransferConfig(multipart_threshold=_LARGEST_SINGLE_COPY, multipart_chunksize=256 << 20)
         with (
-            _translate_changes(version.uri, f"copy it to {to}"),
+            translate_changes(version.uri, f"copy it to {to}"),
             TransferManager(self._client, parts) as manager,
         ):
             manager.copy(origin, *split_uri(to), extra_args=conditions).result()
@@ -231,7 +219,7 @@ class S3:
         which: Any = (
             {"VersionId": version.version_id} if version.version_id else {"IfMatch": f'"{version.etag}"'}
         )
-        with _translate_changes(version.uri, "delete it"):
+        with translate_changes(version.uri, "delete it"):
             self._client.delete_object(Bucket=bucket, Key=key, **which)
 
     def _get(self, uri: str, etag: str | None, version_id: str | None, byte_range: str | None) -> Any:
@@ -252,7 +240,7 @@ class S3:
             "Range": byte_range and f"bytes={byte_range}",
         }
         conditions: dict[str, Any] = {name: value for name, value in given.items() if value}
-        with _translate_errors(uri, reading=True):
+        with translate_errors(uri, reading=True):
             return self._client.get_object(Bucket=bucket, Key=key, **conditions)
 
 
@@ -262,7 +250,7 @@ def assume_role(
     """Return a session whose credentials are the role's, and renew themselves."""
     import boto3
 
-    with _translate_errors(role_arn, reading=False):
+    with translate_errors(role_arn, reading=False):
         if not (own_credentials := own.get_credentials()):
             raise aws.NoCredentialsError
         fetcher = AssumeRoleCredentialFetcher(
@@ -277,13 +265,6 @@ def assume_role(
     session = botocore.session.get_session()
     session._credentials = credentials  # type: ignore[attr-defined]  # botocore has no setter for these.
     return boto3.Session(botocore_session=session, region_name=own.region_name)
-
-
-def may_pass(error: aws.ClientError) -> bool:
-    """Whether the same request to AWS may well succeed later."""
-    code = error.response.get("Error", {}).get("Code", "")
-    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-    return status >= 500 or status == 429 or code in _TRANSIENT_CODES or bool(_THROTTLED.search(code))
 
 
 def _parse_time(value: Any) -> datetime:
@@ -303,7 +284,7 @@ def _paginate(operation: Callable[..., Any], folder: str, markers: Sequence[str]
     position: dict[str, str] = {}
 
     def attempt() -> Any:
-        with _translate_errors(folder, reading=False):
+        with translate_errors(folder, reading=False):
             return operation(Bucket=bucket, Prefix=prefix, **position)
 
     yield (page := attempt())  # With nothing to lose yet, botocore's own retries are enough.
@@ -319,64 +300,3 @@ def _to_object(bucket: str, it: Mapping[str, Any], version_id: str | None = None
     return S3Object(
         f"s3://{bucket}/{it['Key']}", it["ETag"].strip('"'), it["Size"], it["LastModified"], version_id
     )
-
-
-@contextmanager
-def _translate_errors(uri: str, reading: bool) -> Iterator[None]:
-    """Raise boto3's errors as bucketload's. `reading` says that one file is being read, so that it may be at fault."""
-    try:
-        yield
-    except aws.ClientError as error:
-        raise _error_for_response(error, uri, reading) from error
-    except (aws.NoCredentialsError, aws.PartialCredentialsError) as error:
-        raise ConfigError(
-            "no AWS credentials were found: set AWS_ACCESS_KEY_ID, a profile or a role"
-        ) from error
-    except (aws.ParamValidationError, aws.NoRegionError) as error:
-        raise ConfigError(f"cannot ask S3 for {uri}: {' '.join(str(error).split())}") from error
-    except (aws.BotoCoreError, urllib3.exceptions.HTTPError) as error:
-        raise TransientError(f"cannot reach S3 for {uri}: {error}") from error
-
-
-@contextmanager
-def _translate_changes(uri: str, deed: str) -> Iterator[None]:
-    """As `_translate_errors`, around a copy or a deletion."""
-    with _translate_errors(uri, reading=False):
-        try:
-            yield
-        except aws.ClientError as error:
-            details = error.response.get("Error", {})
-            if may_pass(error):
-                raise
-            if details.get("Code") in ("NoSuchKey", "NoSuchVersion", "404", "412", "PreconditionFailed"):
-                raise FileGone("it was deleted or overwritten meanwhile") from error
-            raise ConfigError(
-                f"S3 refused to {deed} ({details.get('Code')}: {details.get('Message')})"
-            ) from error
-
-
-def _error_for_response(error: aws.ClientError, uri: str, reading: bool) -> BucketloadError:
-    """Decide whether S3's error means trying again, a wrong setting, a file that is gone or a file to hold."""
-    code = error.response.get("Error", {}).get("Code", "")
-    reason = f"{code}: {error.response.get('Error', {}).get('Message', '')}"
-    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
-    if may_pass(error):
-        return TransientError(f"S3 could not serve {uri} just now ({reason})")
-    if error.operation_name.startswith("AssumeRole"):
-        return ConfigError(f"a role could not be assumed ({reason}). Check `role_arn` and its trust policy")
-    if code == "NoSuchBucket":
-        return ConfigError(f"the bucket {split_uri(uri)[0]} does not exist: check `path`")
-    if reading and status in (404, 412):
-        return FileGone(f"it was {'deleted' if status == 404 else 'overwritten'} before it was read")
-    if reading and code == "InvalidObjectState":
-        return BadFile(
-            Kind.ACCESS, "it is in an archive storage class", remedy="Restore it in S3, then retry it"
-        )
-    refused = f"S3 refused to read it ({reason})"
-    if reading and (code == "AccessDenied" or code.startswith("KMS.")):
-        error_class = Denied if code == "AccessDenied" else BadFile
-        return error_class(Kind.ACCESS, refused, remedy="Allow s3:GetObject and kms:Decrypt, then retry it")
-    if reading and not _CONFIG_CODES.search(code):
-        remedy = "If it is encrypted with its sender's own key (SSE-C), have it sent without. Then retry it"
-        return BadFile(Kind.ACCESS, refused, remedy=remedy)
-    return ConfigError(f"S3 refused to {'read' if reading else 'list'} {uri} ({reason})")

@@ -99,7 +99,7 @@ class _Pass:
         self, rules: Rules, matcher: HeaderMatcher, readings: ColumnReadings, output: Output, to_the_end: bool
     ) -> None:
         self._source, self._table, self._capabilities = rules.source, rules.table, rules.capabilities
-        self._matcher, self._readings = matcher, readings
+        self._matcher, self._belonging, self._readings = matcher, matcher.belonging, readings
         self._output, self._to_the_end = output, to_the_end
         self._columns: dict[str, ColumnType] = {}
         self._is_outdated = False  # Rows were written before the columns changed.
@@ -189,7 +189,7 @@ class _Pass:
         return {
             name: reading.type
             for name, reading in self._readings.by_name.items()
-            if name in self._matcher.seen
+            if name in self._belonging.seen
             or name in self._columns
             or (chunk.named_by == "keys" and self._should_write_absent_key(name, chunk))
         }
@@ -248,7 +248,7 @@ class _Pass:
             for name, column in self._table.items()
             if column.not_null
             and not column.unwritable
-            and (name in self._matcher.seen or not column.has_default)
+            and (name in self._belonging.seen or not column.has_default)
         ]
 
     def _misfit_limit(self) -> int | None:
@@ -289,10 +289,10 @@ class _Pass:
             raise rejects.too_many_error(*self._first_bad, self._rejected, self._source)
 
     def _result(self, repeat: Callable[[], Iterator[pa.RecordBatch]]) -> Validated:
-        rows, matcher = self._rows - self._rejected - self._erased, self._matcher
+        rows, belonging = self._rows - self._rejected - self._erased, self._belonging
         readings = {name: self._readings.by_name[name] for name in self._columns}
         if rows:
-            matcher.check_merge_columns()
+            belonging.check_merge_columns()
         changes = self._changes() if rows else {}
         spellings = {
             name: reading.spelling
@@ -300,18 +300,18 @@ class _Pass:
             if rows and reading.spelling != self._table.get(name, TableColumn(None)).spelling
         }
 
-        signs = {name: it for name, it in matcher.signs.items() if name in matcher.seen}
+        signs = {name: it for name, it in belonging.signs.items() if name in belonging.seen}
         notes = [f"left out {plural(self._erased, 'erased row')}"] if self._erased else []
         notes += [*self._notes, *self._readings.notes.values()]
         if (
-            matcher.is_grid
+            belonging.is_grid
             and rows
             and not self._table
             and all(it.name in TEXTS for it in self._columns.values())
         ):
             notes.append(f"it is all text, and its columns were taken to be {listed(self._columns)}")
-        if matcher.ignored:
-            notes.append(f"ignored the new columns {listed(matcher.ignored)}")
+        if belonging.ignored:
+            notes.append(f"ignored the new columns {listed(belonging.ignored)}")
         if empty := [
             name for name, it in changes.items() if not it.type and not self._source.declared(name).drop
         ]:
@@ -327,7 +327,7 @@ class _Pass:
             rows,
             self._rejected,
             tuple(notes),
-            matcher.is_grid,
+            belonging.is_grid,
             repeat,
             self._erasures.last_id,
         )
@@ -335,16 +335,16 @@ class _Pass:
     def _changes(self) -> Table:
         """Return the columns that the table must gain or change, in the file's order."""
         changes = {}
-        for name in [*self._readings.by_name, *self._matcher.seen]:
+        for name in [*self._readings.by_name, *self._belonging.seen]:
             old, reading = self._table.get(name, TableColumn(None)), self._readings.by_name.get(name)
             type, from_files = (
                 reading.type if reading else old.type,
-                old.from_files or name in self._matcher.seen,
+                old.from_files or name in self._belonging.seen,
             )
             if (type, from_files) != (old.type, old.from_files):
                 inferred = not self._source.declared(name).type and (old.inferred or not old.type)
                 changes[name] = TableColumn(type, inferred, from_files)
-        return {name: changes[name] for name in [*self._matcher.seen, *changes] if name in changes}
+        return {name: changes[name] for name in [*self._belonging.seen, *changes] if name in changes}
 
 
 def _takes_nan(reading: Reading | None) -> bool:

@@ -39,9 +39,9 @@ class Sample:
                 )
                 if not proof.has_stray_commas(chunk.separator, was_whole=False):
                     proofs[name] = proof
-        if chunk.size and matcher.seen:  # Rows that are all faults say nothing of the columns.
+        if chunk.size and matcher.belonging.seen:  # Rows that are all faults say nothing of the columns.
             self._files.append(
-                _SampledFile(frozenset(matcher.seen), chunk.size, chunk.is_grid, evidence, proofs)
+                _SampledFile(frozenset(matcher.belonging.seen), chunk.size, chunk.is_grid, evidence, proofs)
             )
             self.usual_columns = tuple(sorted(self._usual_headers()))
 

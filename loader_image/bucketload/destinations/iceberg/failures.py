@@ -9,7 +9,7 @@ import botocore.exceptions as aws
 from pyiceberg import exceptions as iceberg
 
 from bucketload.errors import ConfigError, TransientError
-from bucketload.storage.s3 import may_pass
+from bucketload.storage.s3_errors import may_pass
 
 _MAY_PASS = (
     *(iceberg.ServerError, iceberg.ServiceUnavailableError, iceberg.TooManyRequestsError),

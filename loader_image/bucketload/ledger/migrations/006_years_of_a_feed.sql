@@ -5,10 +5,12 @@ alter table bucketload.entries
     add hash_before_move bytea, -- of the version that it may only be a copy of
     add cleared_at timestamptz, -- when `after_load` was done with it
     add clearing_problem text, -- why `after_load` last failed
+    add erased_rows bigint not null default 0, -- that it had loaded, and that `rows` no longer counts
     add is_pruned boolean not null default false, -- its replaced rows have been deleted
     add dropped_digest text; -- of the dropped columns that its replaced rows and rejects are known to lack
 create index entries_unread on bucketload.entries (target_id, etag) where sha256 is null and not is_open;
 create index entries_with_rejects on bucketload.entries (target_id) where rejected_rows > 0;
+create index entries_with_erased_rows on bucketload.entries (source) where erased_rows > 0;
 create index entries_not_cleared on bucketload.entries (target_id) where clearing_problem is not null;
 
 alter table bucketload.objects
