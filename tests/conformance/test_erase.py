@@ -98,3 +98,43 @@ def test_dropped_column_leaves_the_rows_that_are_kept(landing, name):
     assert landing.plan() == []
     landing.act("restore", ids=[first])
     assert landing.rows() == [(1, None if name == "context" else {"os": "kept"})]
+
+
+@pytest.mark.parametrize("mode", ["merge", "periods"])
+def test_older_row_stays_out_of_a_rebuilt_table_and_a_later_one_replaces_its_key(landing, mode):
+    per_id = {"mode": "snapshot", "delivery": "file", "snapshot": {"per": "id"}}
+    landing.configure(**{"mode": "merge", "merge_key": "id"} if mode == "merge" else per_id)
+    for second, rows in enumerate(("1,old@example.com\n2,bob@example.com\n", f"1,{ANN}\n")):
+        landing.put_at(second, f"{second}.csv", f"id,email\n{rows}")
+        landing.load()
+    erase(landing, f"email={ANN}")
+    for rebuilds in (False, True):
+        if rebuilds:
+            landing.destination.empty(landing.table)
+        landing.act("reload")
+        assert (landing.load().exit_code, landing.column("id")) == (0, [2])
+    for second, rows, ids in ((2, f"2,{ANN}\n,{ANN}\n", []), (3, f"3,{ANN}\n1,di@example.com\n", [1])):
+        landing.put_at(second, f"{second}.csv", f"id,email\n{rows}")
+        assert (landing.load().exit_code, landing.column("id")) == (0, ids)
+    assert landing.traces_of(ANN) == []
+
+
+def test_person_is_found_under_a_columns_other_names(landing):
+    landing.load({"a.jsonl": json_lines({"id": 1, "user": {"email": ANN}}, {"id": 2, "user": {}})})
+    landing.load({"a.jsonl": json_lines({"id": 2, "user": {}}, {"id": 3, "user": {"email": ANN}})})
+    landing.configure(columns={"person": {"aliases": ["user"]}})
+    assert "erased 1 row, 1 replaced row" in erase(landing, f"person.email={ANN}")
+    landing.configure(json={"flatten": 1})
+    landing.load({"b.jsonl": json_lines({"id": 4, "user": {"email": ANN}}, {"id": 5, "user": {"n": 1}})})
+    assert (sorted(landing.column("id")), landing.traces_of(ANN)) == ([2, 5], [])
+
+
+def test_erasure_from_a_dropped_table_is_finished_or_says_that_it_is_not(landing):
+    for rows in (f"{ANN}\nbob@example.com\n", "bob@example.com\n"):
+        landing.load({"a.csv": f"email\n{rows}"})
+    landing.destination.drop(landing.table)
+    if (done := landing.run("erase", "--where", f"email={ANN}", "--yes")).returncode:
+        assert "and then erase again" in done.stderr
+        landing.run("reload", "--all")
+        erase(landing, f"email={ANN}")
+    assert ANN not in repr(landing.replaced_rows())

@@ -147,3 +147,45 @@ def test_files_stay_while_the_table_has_lost_its_rows(landing):
     with pytest.raises(ConfigError, match="dropped or emptied"):
         landing.maintain()
     assert landing.in_bucket() == ["a.csv"]
+
+
+def test_parts_that_follow_cleared_ones_are_held_until_the_source_says_that_they_add(landing):
+    archive_to(landing)
+    for number in (1, 2):
+        landing.load({f"d/part-0-{number}.csv": f"n\n{number}\n"})
+    (cause,) = landing.causes("d/part-0-2.csv")
+    assert (landing.gets_past("d/part-0-2.csv", cause, cause.suggestions[0]), landing.column("n")) == (
+        True,
+        [1, 2],
+    )
+
+
+def test_stray_file_that_is_left_alone_fails_no_run(landing):
+    archive_to(landing)
+    landing.load({"a.csv": "n\n1\n", "README.pdf": "%PDF"})
+    assert landing.load().is_empty
+
+
+def test_lost_table_gets_back_every_sources_archived_files_and_not_a_skipped_version(landing, new_landing):
+    with new_landing() as other:
+        archive_to(landing)
+        archive_to(other, table=landing.table)
+        landing.load({"a.csv": "n\n1\n"})
+        other.load({"b.csv": "n\n2\n"})
+        landing.load({"a.csv": "n\n3,4\n"})
+        landing.act("skip", "a.csv")
+        landing.destination.drop(landing.table)
+        landing.act("reload")
+        landing.load()
+        other.load()
+    assert sorted(landing.column("n")) == [1, 2]
+
+
+def test_deleting_a_version_uncovers_no_older_one(landing):
+    landing.client.put_bucket_versioning(Bucket=landing.name, VersioningConfiguration={"Status": "Enabled"})
+    landing.configure(on_overwrite="keep_both", after_load={"delete": True})
+    for text in ("n\n1,2\n", "n\n3\n"):
+        landing.put("a.csv", text)
+    landing.load()
+    versions = landing.client.list_object_versions(Bucket=landing.name)["Versions"]
+    assert (landing.in_bucket(), len(versions), landing.column("n")) == ([], 1, [3])

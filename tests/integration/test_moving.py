@@ -94,6 +94,7 @@ def test_deliveries_of_every_kind_are_known_again(landing, delivery, in_parts):
     landing.load({"d/1.csv": "n\n1\n", "d/_SUCCESS": "", "d/_list": json.dumps([landing.uri("d/1.csv")])})
     move(landing, in_parts, **settings)
     assert (landing.load().is_empty, landing.plan(), len(landing.entries())) == (True, [], 1)
+    landing.configure(**settings, path=f"s3://{landing.name}/new/")
     landing.act("reload")
     assert (landing.load().rows, landing.column("n")) == (1, [1])
 
@@ -125,3 +126,100 @@ def test_mistyped_old_path_is_refused(landing):
     move(landing, moved_from="s3://elsewhere/in/")
     with pytest.raises(ConfigError, match=f"last path was {landing.uri('')}"):
         landing.load()
+
+
+def test_move_to_a_subfolder_or_under_a_new_name_is_held_too(landing, new_landing):
+    merge = {"mode": "merge", "merge_key": "n"}
+    landing.configure(**merge)
+    landing.load({"a.csv": "n\n1\n"})
+    landing.configure(**merge, path=landing.uri("orders/"))
+    assert landing.load({"orders/a.csv": "n\n2\n"}).held_files == 1
+    with new_landing() as renamed:
+        renamed.configure(**merge, table=landing.table)
+        assert renamed.load({"a.csv": "n\n1\n", "b.csv": "n\n3\n"}).held_files == 1
+
+
+def test_folder_that_was_copied_in_part_waits_and_says_so(landing):
+    landing.configure(delivery="folder")
+    landing.load({"d/1.csv": "n\n1\n", "d/2.csv": "n\n2\n", "d/_SUCCESS": ""})
+    landing.delete("d/2.csv")
+    move(landing, delivery="folder")
+    assert ("fewer parts" in landing.load().lines()[-1], landing.column("n")) == (True, [1, 2])
+    put_new(landing, "d/2.csv", "n\n2\n")
+    landing.configure(path=f"s3://{landing.name}/new/", delivery="folder")
+    assert (landing.load().lines(), landing.column("n")) == ([f"{landing.name}: nothing new"], [1, 2])
+
+
+def test_archive_inside_the_path_moves_with_it(landing):
+    merge = {"mode": "merge", "merge_key": "id"}
+    landing.configure(**merge, after_load={"move_to": landing.uri("done/")})
+    landing.load({"a.csv": "id\n1\n"})
+    move(landing, in_parts=False, **merge, after_load={"move_to": f"s3://{landing.name}/new/done/"})
+    landing.delete("done/a.csv")
+    assert landing.load().is_empty
+    landing.act("reload")
+    assert landing.load().rows == 1
+
+
+def test_adoption_covers_only_its_own_path_and_holds_what_it_did_not_see(landing):
+    landing.destination.create(landing.table, {"n": "bigint"}, [(1,)])
+    landing.put("a.csv", "n\n1\n")
+    landing.configure(path=landing.uri("typo/"))
+    landing.run("adopt", "--before", "2999-01-01")
+    landing.configure()
+    with pytest.raises(ConfigError, match="did not load"):
+        landing.load()
+    landing.run("adopt", "--before", "2999-01-01")
+    landing.put_at(LONG_AGO, "seen-late.csv", "n\n2\n")
+    landing.load({"new.csv": "n\n3\n"})
+    assert "run `adopt` again" in landing.held("seen-late.csv")
+    assert sorted(landing.column("n")) == [1, 3]
+
+
+def test_file_that_grew_after_it_was_listed_and_before_the_adoption_is_held(landing):
+    landing.destination.create(landing.table, {"n": "bigint"}, [(1,)])
+    landing.put_at(LONG_AGO, "a.csv", "n\n1\n")
+    with pytest.raises(ConfigError, match="did not load"):
+        landing.load()
+    landing.put_at(0, "a.csv", "n\n1\n2\n")
+    landing.configure(modified_after="2020-01-01")
+    assert (landing.load().held_files, landing.column("n")) == (1, [1])
+
+
+@pytest.mark.parametrize("settings", [{"delivery": "folder"}, {}], ids=["as a folder", "rewritten"])
+def test_adopted_parts_do_not_load_again_in_another_form(landing, settings):
+    for key in ("d/part-0-a.csv", "d/_SUCCESS"):
+        landing.put(key, "n\n1\n")
+    landing.run("adopt", "--before", "2999-01-01")
+    landing.configure(**settings)
+    if not settings:
+        landing.delete("d/part-0-a.csv")
+        landing.put("d/part-0-b.csv", "n\n2\n")
+    assert (landing.load().held_files, landing.rows()) == (1, [])
+
+
+def test_dropped_table_of_adopted_rows_stops_and_can_be_filled_again(landing):
+    landing.destination.create(landing.table, {"id": "bigint", "v": "text"}, [(1, "new")])
+    landing.configure(mode="merge", merge_key="id", modified_after="2020-01-01")
+    for second, word in enumerate(("old", "new")):
+        landing.put_at(LONG_AGO + second, f"{word}.csv", f"id,v\n1,{word}\n")
+    landing.load()
+    landing.destination.drop(landing.table)
+    with pytest.raises(ConfigError, match="dropped or emptied"):
+        landing.load()
+    assert "left out 2 adopted files" in landing.run("reload", "--all").stdout
+    assert "could replace those of the newer" in landing.run("reload", "--adopted", "old.csv").stderr
+    landing.run("reload", "--adopted", "--all")
+    assert landing.rows() == [(1, "new")]
+
+
+@pytest.mark.parametrize("settings", [{"mode": "merge", "merge_key": "id"}, {"mode": "snapshot"}], ids=str)
+def test_unloading_says_or_restores_what_another_tool_had_loaded(landing, settings):
+    landing.destination.create(landing.table, {"id": "bigint", "v": "text"}, [(1, "good")])
+    landing.configure(**settings, modified_after="2020-01-01")
+    landing.put_at(LONG_AGO, "a.csv", "id,v\n1,good\n")
+    landing.load({"bad.csv": "id,v\n1,bad\n"})
+    if "another tool had loaded" in landing.run("unload", "bad.csv", "--yes").stdout:
+        assert settings["mode"] == "merge"
+        landing.run("reload", "--adopted", "--all")
+    assert landing.rows() == [(1, "good")]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.files import json_lines
+from tests.files import json_lines, zipped
 
 
 def age(landing, table, column, own):
@@ -120,3 +120,61 @@ def test_message_about_a_file_that_comes_later_does_not_quote_the_person(landing
     landing.run("erase", "--where", "email=ann@example.com", "--yes")
     landing.load({"shifted.csv": "email,n\n2,ann@example.com\n"})
     assert (landing.entry("shifted.csv").state, landing.traces_of("ann@example.com")) == ("held", [])
+
+
+def test_malformed_row_with_an_erased_number_is_never_left_out_unseen(landing):
+    landing.configure(max_rejects=5)
+    landing.load(
+        {"a.csv": "id,name,qty\n2,Ann,1\n44,Smith, Jr,2\n43,Bob,5\n", "other.csv": "sku,stock\nA,2\n"}
+    )
+    assert "other.csv" not in landing.run("erase", "--where", "id=2", "--yes").stdout
+    landing.load({"b.csv": 'id,name,qty\n2,Lee, Ann,7\n45,Di,7\n"0,002",Ann,1\n'})
+    assert [it.raw for it in landing.rejects()] == ["44,Smith, Jr,2", None]
+
+
+@pytest.mark.parametrize("is_gone", [False, True], ids=["in S3", "gone"])
+def test_rejects_are_found_by_a_padded_number_or_by_their_path(landing, is_gone):
+    landing.configure(max_rejects=5, columns={"id": "bigint", "n": "bigint"})
+    files = {"a.csv": "id,n\n001042,x\n7,y\n8,1\n", "id=1042/b.csv": "n\nz\n1\n"}
+    landing.load(files)
+    for key in files if is_gone else ():
+        landing.delete(key)
+    for _ in range(2):
+        assert ("still have them" in landing.run("erase", "--where", "id=1042", "--yes").stdout) != is_gone
+    assert [it.raw for it in landing.rejects()] == ["7,y"]
+
+
+def test_reject_on_the_same_line_of_another_member_stays(landing):
+    landing.configure(max_rejects=5, columns={"n": "bigint"})
+    landing.load({"a.zip": zipped({"north.csv": "id,n\n42,x\n2,6\n", "south.csv": "id,n\n1420,y\n4,7\n"})})
+    landing.run("erase", "--where", "id=42", "--yes")
+    assert [it.raw for it in landing.rejects()] == ["1420,y"]
+
+
+def test_erasure_follows_a_column_that_is_renamed_and_refuses_one_that_is_dropped(landing):
+    landing.load({"a.csv": "id,email\n1,a@example.com\n2,b@example.com\n"})
+    landing.run("erase", "--where", "email=a@example.com", "--yes")
+    landing.sql("alter table {table} rename email to address")
+    landing.configure(columns={"address": {"aliases": ["email"]}, "ssn": {"drop": True}})
+    landing.load({"b.csv": "id,address\n1,a@example.com\n3,c@example.com\n"})
+    assert landing.column("id") == [2, 3]
+    assert "the source drops ssn" in landing.run("erase", "--where", "ssn=1", "--yes").stderr
+
+
+def test_field_that_is_dropped_by_an_alias_leaves_the_kept_rows(landing):
+    columns = {"person": {"aliases": ["user"]}}
+    landing.configure(columns=columns)
+    for number in (1, 2):
+        landing.load({"a.jsonl": json_lines({"id": number, "user": {"ssn": "secret", "os": "kept"}})})
+    landing.configure(columns=columns | {"user.ssn": {"drop": True}})
+    landing.load()
+    assert [word in repr(landing.replaced_rows()) for word in ("secret", "kept")] == [False, True]
+
+
+def test_unloading_several_dumps_brings_none_of_them_back(landing):
+    landing.configure(mode="snapshot", delivery="file")
+    for second, key in enumerate(("good.csv", "bad1.csv", "bad2.csv")):
+        landing.put_at(second, key, f"n\n{second}\n")
+        landing.load()
+    for _ in range(2):
+        assert (landing.run("unload", "bad*", "--yes").returncode, landing.column("n")) == (0, [0])

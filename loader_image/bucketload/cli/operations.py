@@ -105,6 +105,8 @@ def reload(
     source = _run_operation(
         operation, source_file, files, done, "adopted" if adopted else "loaded", reloading.left_out, **utc
     )
+    if everything and not adopted:
+        _mention_adopted(source)
     if not (later or dry_run):
         load_source(source)
 
@@ -118,7 +120,9 @@ def restore(source_file: str, files: Sequence[str]) -> None:
     from bucketload.ledger.connection import Ledger
     from bucketload.pipeline import dropping, restoring
 
-    source = _run_operation(restoring.restore, source_file, files, "restored", "replaced or unloaded")
+    source = _run_operation(
+        restoring.restore, source_file, files, "restored", "replaced or unloaded, and not pruned,"
+    )
     with Ledger() as ledger:
         ledger.run(dropping.drop_from_history, ledger.run(targets.find_or_add, source), source)
 
@@ -169,6 +173,17 @@ def _run_operation(
         )
     click.echo("\n".join([f"{source.name}: {plural(len(entries), 'file')} {outcome}", *name_some(entries)]))
     return source
+
+
+def _mention_adopted(source: "Source") -> None:
+    from bucketload.ledger.connection import Ledger
+    from bucketload.pipeline import reloading
+
+    with Ledger() as ledger:
+        if files := ledger.run(reloading.adopted, source, pick_of([])):
+            click.echo(
+                f"left out {plural(len(files), 'adopted file')}. If the table lacks their rows, add --adopted"
+            )
 
 
 def pick_of(files: Sequence[str], **times: datetime | None) -> "Pick":

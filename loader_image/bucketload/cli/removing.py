@@ -36,7 +36,7 @@ def unload(source_file: str, files: Sequence[str], yes: bool, later: bool) -> No
     source, pick = read_source(source_file), pick_of(files)
     with Ledger() as ledger:
         for file in files:
-            states = (State.LOADED, State.UNLOADED, *([State.REPLACED] if source.merge_key else []))
+            states = (State.LOADED, State.UNLOADED, *([State.REPLACED] if source.mode != "append" else []))
             if not ledger.run(picks.find_ids, source, pick_of([file]), *states):
                 raise click.ClickException(
                     f"nothing was unloaded: no loaded file of {source.name} matches {printable(file)}. "
@@ -91,7 +91,7 @@ def erase(source_file: str, conditions: Sequence[str], no_search: bool, yes: boo
             [f"{rows} will leave {source.full_table} for good, and no row like them will load again"], yes
         )
         search = Search(source, erasure, ledger, S3())
-        report = erasing.erase(source, erasure, values, ledger, search, user_name())
+        report = erasing.erase(source, erasure, ledger, search, user_name())
         click.echo(f"{source.name}: erased {', '.join(report.removed())}")
         _list("The values may still be in:", report.left())
         with progress_bar("searching S3") as advance:

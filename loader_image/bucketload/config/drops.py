@@ -43,6 +43,10 @@ def dropped_fields(columns: Mapping[str, Column], roots: Sequence[Sequence[str]]
         fields += [rest for it in fields for root in paths if (rest := path_below(root.split("."), it))]
     aliased = ((columns.get(column_name(first), Column()).aliases, rest) for first, *rest in fields)
     fields += [(alias, *rest) for aliases, rest in aliased for alias in aliases if rest]
+    owners = {column_name(alias): name for name, column in columns.items() for alias in column.aliases}
+    fields += [
+        (owners[key], *rest) for first, *rest in fields if rest and (key := column_name(first)) in owners
+    ]
     return tuple(dict.fromkeys(fields))
 
 

@@ -121,6 +121,8 @@ class Merge:
     partitions: Sequence[Partition] = ()
     by_hand: Sequence[Retype] = ()
     """For each column, how the source would convert values to it, in case a person has changed its type."""
+    stand_ins: Mapping[int, Sequence[int]] = field(default_factory=dict)
+    """By file, the `_row_number`s of erased rows. Each is a deletion."""
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,8 @@ class OverwritePeriods:
     """It applies to those of its files that have one of the same periods."""
     retypes: Sequence[Retype] = ()
     partitions: Sequence[Partition] = ()
+    stand_ins: Sequence[int] = ()
+    """Erased rows, by `_row_number`. They count for their periods, but are not stored."""
 
     @property
     def files(self) -> Sequence[StagedFile]:
@@ -174,7 +178,7 @@ class Restore:
         return Cause(
             Kind.TABLE,
             f"file {shared.file_id} has rows in common with file {shared.holder_id}, and some of those have been "
-            "deleted from the table",
+            "deleted from the table, or were lost with it",
             remedy="Send that version again",
         )
 

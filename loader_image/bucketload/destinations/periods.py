@@ -52,9 +52,14 @@ class Plan(Generic[Key]):
         worst = min(small, key=lambda it: it.rows / it.stored.total(), default=None)
         return SmallPeriod(worst.name, worst.rows, worst.stored.total()) if worst else None
 
-    def committed(self, read_again_rows: int, still_with_rows: Collection[int | None]) -> Committed:
+    def committed(
+        self, read_again_rows: int, still_with_rows: Collection[int | None], count_rows: Callable[[], int]
+    ) -> Committed:
         removed = read_again_rows + sum(it.stored.total() for it in self.taken.values())
         emptied = sorted(self.losing_ids.difference(still_with_rows))
         return Committed(
-            {self._change.file.id: removed}, emptied_ids=emptied, outdated_rows=self.outdated_rows
+            {self._change.file.id: removed},
+            emptied_ids=emptied,
+            outdated_rows=self.outdated_rows,
+            left_empty=not count_rows() if self._change.stand_ins else None,
         )

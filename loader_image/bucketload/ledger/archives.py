@@ -132,6 +132,41 @@ def copies_of(transaction: Transaction, files: Iterable[Entry]) -> Copies:
     return {(it.uri, it.etag): (it.location, it.copy_etag) for it in transaction.execute(query, [list(uris)])}
 
 
+def loaded_version_in_archive(transaction: Transaction, entry_id: int) -> int | None:
+    """The loaded entry of that entry's object, if it can be read from an archive."""
+    condition = "state = 'loaded' and object_id = (select object_id from bucketload.entries where id = %s)"
+    for loaded in entries.matching(transaction, condition, entry_id):
+        if copies_of(transaction, [loaded]).keys() >= set(loaded.objects):
+            return loaded.id
+    return None
+
+
+def has_cleared_any(transaction: Transaction, target: Target, source: Source) -> bool:
+    query = """
+        select from bucketload.objects object join bucketload.entries on object_id = object.id
+        where object.target_id = %s and starts_with(uri, %s) and cleared_at is not null limit 1
+    """
+    return bool(transaction.execute(query, [target.id, source.path]).rowcount)
+
+
+def follow_move(transaction: Transaction, source: Source, old: str) -> None:
+    """An archive inside the old folder was copied with it. If `move_to` names its new place, that is the one in use."""
+    for folder in (
+        it
+        for it in folders_below(transaction, old)
+        if not it.startswith(source.path) or old.startswith(source.path)
+    ):
+        add_folder(transaction, new := source.path + folder.removeprefix(old))
+        statement = """
+            update bucketload.copies own set location = %(new)s || substr(location, length(%(old)s) + 1)
+            where starts_with(location, %(old)s) and not exists (
+                select from bucketload.copies where location = %(new)s || substr(own.location, length(%(old)s) + 1)
+            )
+        """
+        if new == source.archive_folder:
+            transaction.execute(statement, {"old": folder, "new": new})
+
+
 def copy_of(transaction: Transaction, uri: str, etag: str) -> Copy | None:
     found = transaction.execute(
         "select * from bucketload.copies where (uri, etag) = (%s, %s)", [uri, etag]

@@ -33,6 +33,8 @@ class Entry:
     rows: int
     rows_lost: bool
     """It loaded, and then the table was emptied or dropped."""
+    is_cleared: bool
+    """`after_load` has moved or deleted it."""
     reload_of: int | None
     hash_before_move: bytes | None
     """Its source has moved, and with this hash it is only a copy of the version from before."""
@@ -136,7 +138,7 @@ def matching(transaction: Transaction, condition: str, *values: object) -> list[
     query = f"""
         select entry.id, uri, source, state::text, entry.etag, coalesce(version_id, found_version_id) as version_id,
                size, modified_at, forced, starts as attempts, marked_at, awaits_marker, rows, rows_lost,
-               reload_of, hash_before_move,
+               cleared_at is not null as is_cleared, reload_of, hash_before_move,
                case when state = 'held' then causes -> 0 ->> 'kind' end as held_for, accepted_doubts, parts
         from bucketload.entries entry join bucketload.objects object on object.id = entry.object_id
         where {condition} order by modified_at, length(uri), uri, entry.id

@@ -12,15 +12,19 @@ from bucketload.ledger.verdicts import Verdict
 from bucketload.schema.erasures import Erasure, Erasures
 
 _WITHHELD = "the rest of its message quoted values that may not be kept"
-_HAS_A_HINT = (
-    """exists (select from unnest(%s::text[]) hint where strpos(lower(({}) collate "C"), hint) > 0)"""
-)
 
 
 class Message(NamedTuple):
     file_id: int
     text: str
     causes: tuple[Cause, ...]
+
+
+class KeptReject(NamedTuple):
+    file_id: int
+    line: int
+    reason: str
+    raw: str
 
 
 def salt_of(transaction: Transaction, target: Target) -> bytes:
@@ -32,8 +36,9 @@ def add(transaction: Transaction, target: Target, erasure: Erasure, who: str) ->
     statement = (
         "insert into bucketload.erasures select %s, %s, %s, unnest(%s::bytea[]) on conflict do nothing"
     )
-    transaction.execute(statement, [target.id, erasure.column, list(erasure.path), list(erasure.digests)])
-    audit.record(transaction, target, "erase", who, f"by {'.'.join((erasure.column, *erasure.path))}")
+    for column, *path in erasure.names:
+        transaction.execute(statement, [target.id, column, path, list(erasure.digests)])
+    audit.record(transaction, target, "erase", who, f"by {'.'.join(erasure.names[0])}")
 
 
 def of(transaction: Transaction, target: Target) -> Erasures:
@@ -44,7 +49,7 @@ def of(transaction: Transaction, target: Target) -> Erasures:
         where target_id = %(id)s group by column_name, path, salt
     """
     rows = transaction.execute(query, {"id": target.id}).fetchall()
-    rules = (Erasure(it.column_name, tuple(it.path), it.salt.bytes, frozenset(it.digests)) for it in rows)
+    rules = (Erasure(((it.column_name, *it.path),), it.salt.bytes, frozenset(it.digests)) for it in rows)
     return Erasures(tuple(rules), rows[0].last_id if rows else None)
 
 
@@ -80,23 +85,23 @@ def withhold(transaction: Transaction, found: Collection[Message]) -> None:
         transaction.execute(statement, [message, transitions.causes_as_json(causes), it.file_id])
 
 
-def rejects_that_may_have(
-    transaction: Transaction, target: Target, erasure: Erasure
-) -> Iterator[tuple[int, int, str]]:
-    """Each one's file, line, and all its text."""
-    query = f"""
-        select file_id, line, concat_ws(chr(10), raw, reason) from bucketload.bad_rows
-        where file_id in (select id from bucketload.entries where target_id = %s and rejected_rows > 0)
-          and {_HAS_A_HINT.format("concat(raw, reason)")}
+def files_with_rejects(transaction: Transaction, target: Target) -> list[int]:
+    query = """
+        select id from bucketload.entries entry
+        where target_id = %s and rejected_rows > 0 and exists (select from bucketload.bad_rows where file_id = entry.id)
     """
-    with transaction.cursor("rejects") as cursor:
-        yield from cursor.execute(query, [target.id, list(erasure.hints)])
+    return [row.id for row in transaction.execute(query, [target.id])]
 
 
-def delete_rejects(transaction: Transaction, found: Collection[tuple[int, int, str]]) -> int:
+def rejects_of(transaction: Transaction, file_id: int) -> list[KeptReject]:
+    query = "select file_id, line, reason, coalesce(raw, '') from bucketload.bad_rows where file_id = %s"
+    return list(map(KeptReject._make, transaction.execute(query, [file_id])))
+
+
+def delete_rejects(transaction: Transaction, found: Collection[KeptReject]) -> int:
     """The parts of a folder each count their own lines, so only its text tells one reject from another."""
     statement = """
-        delete from bucketload.bad_rows where file_id = %s and line = %s and concat_ws(chr(10), raw, reason) = %s
+        delete from bucketload.bad_rows where file_id = %s and line = %s and reason = %s and coalesce(raw, '') = %s
     """
     count = sum(transaction.execute(statement, it).rowcount for it in found)
     # The planner's statistics have samples of each column's values.

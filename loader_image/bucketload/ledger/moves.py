@@ -52,12 +52,15 @@ def rename(
         where object_id = any(%(ids)s::bigint[]) and (is_open or parts is not null)
         """,
         f"""
-        update bucketload.objects set uri = {moved("uri")}, is_moved = etag is not null
+        update bucketload.objects object set uri = {moved("uri")}, copied_at = null, is_moved = coalesce(
+            (select cleared_at is null from bucketload.entries where object_id = object.id order by id desc limit 1),
+            false
+        )
         where id = any(%(ids)s::bigint[])
         """,
         f"""
         update bucketload.copies own set uri = {moved("uri")} where starts_with(uri, %(old)s)
-        and not starts_with(uri, %(new)s)
+        and not (starts_with(%(new)s, %(old)s) and starts_with(uri, %(new)s))
         and not exists (select from bucketload.copies where (uri, etag) = ({moved("own.uri")}, own.etag))
         """,
     )
@@ -83,9 +86,13 @@ def _absorb(transaction: Transaction, own_ids: Mapping[int, int]) -> list[int]:
     return doubled
 
 
-def has_any_moved(transaction: Transaction, target: Target, listed: Sequence[S3Object]) -> bool:
-    query = "select from bucketload.objects where target_id = %s and uri = any(%b) and is_moved limit 1"
-    return bool(transaction.execute(query, [target.id, [it.uri for it in listed]]).rowcount)
+def has_any_moved(transaction: Transaction, target: Target, listed: Sequence[S3Object] | None = None) -> bool:
+    query = """
+        select from bucketload.objects where target_id = %s and is_moved and (%s or uri = any(%b::text[])) limit 1
+    """
+    return bool(
+        transaction.execute(query, [target.id, listed is None, [it.uri for it in listed or ()]]).rowcount
+    )
 
 
 def recognise(
@@ -97,7 +104,7 @@ def recognise(
         order by id for no key update
     """
     query = """
-        select distinct on (object_id, coalesce(version_id, '')) entry.*, uri, coalesce(
+        select distinct on (object_id, coalesce(version_id, '')) entry.*, uri, copied_at, coalesce(
             sha256, (select sha256 from bucketload.entries where object_id = entry.object_id and entry.is_resend
                      and id < entry.id and sha256 is not null and state in ('loaded', 'unloaded')
                      order by id desc limit 1)
@@ -116,6 +123,8 @@ def recognise(
         candidates = known[it.uri] if source.keeps_versions else known[it.uri][:1]
         if candidates and _is_incomplete(it, candidates[0]):
             incomplete.add(it.uri)
+            note = "update bucketload.objects set copied_at = %s where id = %s"
+            transaction.execute(note, [it.marked, candidates[0].object_id])
             continue
         same = next((old for old in candidates if _has_same_etags(it, old)), None)
         alike = next((old for old in candidates[:1] if it.uri not in seen and _has_same_sizes(it, old)), None)
@@ -135,9 +144,10 @@ def recognise(
 
 
 def _is_incomplete(listed: S3Object, old: Any) -> bool:
-    """Whether a folder or a manifest is still being copied."""
-    names = {part.key for part in listed.parts or ()}
-    return listed.awaits_marker or names < {name for name, _, _ in old.parts or ()}
+    """Whether a folder or a manifest was copied only in part. A marker that is written again says it is whole."""
+    sizes = {(part.key, part.size) for part in listed.parts or ()}
+    lacks_parts = sizes < {(name, size) for name, _, size in old.parts or ()}
+    return listed.awaits_marker or (lacks_parts and old.copied_at in (None, listed.marked))
 
 
 def _has_same_etags(listed: S3Object, old: Any) -> bool:

@@ -1,9 +1,9 @@
 """Earlier files that a new one may repeat, although no rows of theirs show it: adopted, unloaded or moved ones."""
 
 from collections.abc import Collection, Mapping
+from datetime import datetime
 
 from bucketload.config import Source
-from bucketload.ledger import sources
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.targets import Target
@@ -16,7 +16,10 @@ def has_begun(transaction: Transaction, target: Target, source: Source) -> bool:
         and (state = 'loaded' or rows > 0)
         union all
         select from bucketload.table_actions where target_id = %(target)s and source = %(name)s
-        and action in ('adopt', 'reconcile')
+        and action = 'reconcile'
+        union all
+        select from bucketload.sources where (target_id, name, path) = (%(target)s, %(name)s, %(path)s)
+        and adopted_before is not null
         union all
         select from bucketload.objects object join bucketload.entries entry on object_id = object.id
         where object.target_id = %(target)s and starts_with(uri, %(path)s)
@@ -44,14 +47,29 @@ def never_read_before(transaction: Transaction, entry_ids: Collection[int]) -> s
     return {row.id for row in transaction.execute(query, [list(entry_ids)])}
 
 
-def overwriting_adopted(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> set[int]:
+def overwritten_unread(transaction: Transaction, entry_ids: Collection[int], before: datetime) -> list[int]:
+    """Earlier versions of those entries' objects, from before that time, which were listed and never read."""
     query = """
-        select new.id from bucketload.entries new join bucketload.entries old using (object_id)
+        select max(old.id) as id from bucketload.entries new join bucketload.entries old using (object_id)
+        where new.id = any(%s::bigint[]) and old.id < new.id and old.state = 'missing' and old.modified_at < %s
+        group by object_id
+    """
+    return [row.id for row in transaction.execute(query, [list(entry_ids), before])]
+
+
+def overwriting_adopted(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> set[int]:
+    """A folder also takes the place of the files inside it."""
+    query = """
+        select new.id from bucketload.entries new join bucketload.objects own on own.id = new.object_id
+        join bucketload.entries old on old.object_id = any(array(
+            select id from bucketload.objects where target_id = own.target_id and uri between own.uri and own.uri || %s
+        ))
         where new.id = any(%s::bigint[]) and old.state = 'adopted' and (%s or old.id = new.reload_of) and not exists (
-            select from bucketload.entries where object_id = old.object_id and id > old.id and rows > 0
+            select from bucketload.entries where object_id in (old.object_id, own.id) and id > old.id and rows > 0
         )
     """
-    return {row.id for row in transaction.execute(query, [list(entry_ids), not source.keeps_versions])}
+    values = ["\U0010ffff" if source.by_folder else "", list(entry_ids), not source.keeps_versions]
+    return {row.id for row in transaction.execute(query, values)}
 
 
 def adopted_with_same_etag(transaction: Transaction, entry_ids: Collection[int]) -> dict[int, str]:
@@ -83,21 +101,34 @@ def unloaded_with_same_bytes(
 
 
 def in_former_paths(
-    transaction: Transaction, target: Target, source: Source, new: Collection[Entry], same_size: bool
+    transaction: Transaction, target: Target, source: Source, hashes: Mapping[Entry, bytes]
 ) -> dict[int, str]:
-    """For each entry that has one, a former path of the source in which a file of the same name had rows."""
-    query = """
-        select new.id, folder
-        from unnest(%s::bigint[], %s::text[], %s::bigint[]) as new (id, name, size), unnest(%s::text[]) folder
-        where exists (
-            select from bucketload.objects object join bucketload.entries old on old.object_id = object.id
-            where object.target_id = %s and uri = folder || name and (rows > 0 or state = 'adopted')
-              and (not %s or old.size = new.size)
-        )
+    """For each entry that has one, another path of the table's from which a file of the same name had rows.
+
+    In a path that the source itself has had, the name is enough, or for a snapshot the name and the size. In another
+    source's, which may be this one's under its old name, it must have the same bytes.
     """
-    if not (folders := sources.former_paths(transaction, target, source)):
-        return {}
-    first_ids = never_read_before(transaction, [it.id for it in new])
-    new = [it for it in new if it.id in first_ids]
-    files = [[it.id for it in new], [it.uri.removeprefix(source.path) for it in new], [it.size for it in new]]
-    return dict(transaction.execute(query, [*files, folders, target.id, same_size]).fetchall())
+    query = """
+        select new.id, other.path
+        from unnest(%(ids)s::bigint[], %(names)s::text[], %(sizes)s::bigint[], %(hashes)s::bytea[])
+                 as new (id, name, size, sha256),
+             bucketload.sources other
+        where other.target_id = %(target)s and other.path <> %(path)s and exists (
+            select from bucketload.objects object join bucketload.entries old on old.object_id = object.id
+            where object.target_id = %(target)s and uri = other.path || new.name and (rows > 0 or state = 'adopted')
+              and (old.sha256 = new.sha256 or other.name = %(source)s and (%(any_size)s or old.size = new.size))
+        )
+        order by other.seen_at
+    """
+    values = {
+        "ids": [it.id for it in hashes],
+        "names": [it.uri.removeprefix(source.path) for it in hashes],
+        "sizes": [it.size for it in hashes],
+        "hashes": list(hashes.values()),
+        "target": target.id,
+        "path": source.path,
+        "source": source.name,
+        "any_size": source.mode != "snapshot",
+    }
+    found = dict(transaction.execute(query, values).fetchall()) if hashes else {}
+    return {entry_id: found[entry_id] for entry_id in never_read_before(transaction, found)} if found else {}

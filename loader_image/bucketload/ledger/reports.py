@@ -140,6 +140,15 @@ def concerns(transaction: Transaction, tables: Sequence[str]) -> list[Concern]:
     for row in transaction.execute(waiting, [list(tables), _LONG_WAIT]):
         text = f"{row.uri}{f' and {row.folders - 1:,} more' * (row.folders > 1)}: {row.message}, for over an hour"
         found.append(Concern(row.table_name, row.source, text))
+    copied_in_part = """
+        select table_name, uri,
+               (select source from bucketload.entries where object_id = object.id order by id desc limit 1)
+        from bucketload.objects object join bucketload.targets target on target.id = target_id
+        where table_name = any(%s) and is_moved and copied_at is not null order by uri limit 10
+    """
+    for row in transaction.execute(copied_in_part, [list(tables)]):
+        text = f"{row.uri} has fewer parts than before it moved. Copy the others, or write its marker again"
+        found.append(Concern(row.table_name, row.source, text))
     stuck = """
         select table_name, source, count(*) as files, min(uri) as uri,
                (array_agg(clearing_problem order by uri))[1] as problem

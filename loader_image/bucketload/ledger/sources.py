@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from pydantic import ValidationError
 
@@ -27,10 +27,9 @@ def record(transaction: Transaction, target: Target, source: Source) -> None:
 
 
 def former_paths(transaction: Transaction, target: Target, source: Source) -> list[str]:
-    """A path that has only been widened or narrowed does not count."""
     query = """
-        select path from bucketload.sources where target_id = %(target)s and name = %(name)s
-        and not starts_with(path, %(path)s) and not starts_with(%(path)s, path) order by seen_at desc
+        select path from bucketload.sources where target_id = %(target)s and name = %(name)s and path <> %(path)s
+        order by seen_at desc
     """
     return [row.path for row in transaction.execute(query, _values(target, source))]
 
@@ -48,6 +47,23 @@ def seen_within(transaction: Transaction, age: timedelta) -> list[tuple[int, Sou
                 yield target_id, Source.model_validate_json(config)
 
     return list(valid())
+
+
+def record_adoption(transaction: Transaction, target: Target, source: Source, before: datetime) -> None:
+    """A date that lies ahead does not cover files that come later. S3's times have no fraction of a second."""
+    statement = f"""
+        update bucketload.sources
+        set adopted_before = greatest(adopted_before, least(%(before)s, now() - interval '2s'))
+        where {_OWN}
+    """
+    transaction.execute(statement, _values(target, source, before=before))
+
+
+def adopted_before(transaction: Transaction, target: Target, source: Source) -> datetime | None:
+    found = transaction.execute(
+        f"select adopted_before from bucketload.sources where {_OWN}", _values(target, source)
+    )
+    return next((row.adopted_before for row in found), None)
 
 
 def was_pruned_within(transaction: Transaction, target: Target, source: Source, age: timedelta) -> bool:

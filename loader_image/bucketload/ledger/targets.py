@@ -90,6 +90,18 @@ def has_loaded_rows(transaction: Transaction, target: Target) -> bool:
     return bool(transaction.execute(query, [target.id]).rowcount)
 
 
+def has_adopted_rows(transaction: Transaction, target: Target) -> bool:
+    """Whether the table had rows when files were adopted, and has not been given up for lost since."""
+    query = "select from bucketload.targets where id = %s and has_adopted_rows"
+    return bool(transaction.execute(query, [target.id]).rowcount)
+
+
+def set_has_adopted_rows(transaction: Transaction, target: Target, has_them: bool) -> None:
+    transaction.execute(
+        "update bucketload.targets set has_adopted_rows = %s where id = %s", [has_them, target.id]
+    )
+
+
 def has_ever_had_rows(transaction: Transaction, target: Target) -> bool:
     query = "select from bucketload.entries where target_id = %s and rows > 0 limit 1"
     return bool(transaction.execute(query, [target.id]).rowcount)

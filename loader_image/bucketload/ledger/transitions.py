@@ -184,13 +184,13 @@ def skip(transaction: Transaction, entry_ids: Collection[int], who: str) -> None
 
 
 def adopt(transaction: Transaction, entry_ids: Collection[int], who: str) -> list[int]:
-    """Open → adopted. Gives those that were still open."""
+    """Open or missing → adopted. Gives those that still were."""
     lock_objects_of(transaction, entry_ids)
     statement = """
         update bucketload.entries
         set state = 'adopted', is_open = false, settled_at = now(), message = %s, causes = null, sha256 = null,
             run_id = null, batch_id = null
-        where id = any(%s) and is_open returning id
+        where id = any(%s) and (is_open or state = 'missing') returning id
     """
     return [row.id for row in transaction.execute(statement, [f"adopted by {who}", list(entry_ids)])]
 

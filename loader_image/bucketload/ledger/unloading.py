@@ -37,6 +37,11 @@ def that_may_have_lost_to(
     return entries.matching(transaction, condition, target.id, list(entry_ids), list(entry_ids))
 
 
+def has_replaced_rows(transaction: Transaction, entry_ids: Collection[int]) -> bool:
+    query = "select from bucketload.entries where id = any(%s::bigint[]) and removed_rows > 0"
+    return bool(transaction.execute(query, [list(entry_ids)]).rowcount)
+
+
 def outranks_none(transaction: Transaction, entry: Entry, leaving_ids: Collection[int]) -> bool:
     """Whether a reload of it would put no newer version of its object out of the table."""
     query = """

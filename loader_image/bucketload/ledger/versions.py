@@ -151,6 +151,15 @@ def best_to_restore(transaction: Transaction, entry_ids: Collection[int]) -> lis
     return [row.id for row in transaction.execute(query, [list(entry_ids)])]
 
 
+def is_as_listed(transaction: Transaction, entry_id: int) -> bool:
+    """Whether it is the version that S3 had at the last listing. A reload from an archive may have come after it."""
+    query = """
+        select from bucketload.entries entry join bucketload.objects object on object.id = object_id
+        where entry.id = %s and entry.etag = object.etag
+    """
+    return bool(transaction.execute(query, [entry_id]).rowcount)
+
+
 def ever_reloaded(transaction: Transaction, entry_ids: Collection[int]) -> set[int]:
     """Those whose version has a later entry that has loaded, or still may."""
     query = """
@@ -180,14 +189,17 @@ def loaded_folder_above(transaction: Transaction, target: Target, uri: str) -> s
     return found.uri if found else None
 
 
-def loaded_parts(transaction: Transaction, target: Target, folder: str) -> dict[str, datetime]:
+def loaded_parts(
+    transaction: Transaction, target: Target, folder: str, is_cleared: bool
+) -> dict[str, datetime]:
     """The `part-*` files directly in a folder that have rows in the table, and when each was written."""
     query = """
         select uri, modified_at
         from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id
-        where object.target_id = %s and uri >= %s and uri < %s and state = 'loaded' and rows > 0
+        where object.target_id = %s and uri >= %s and uri < %s and (cleared_at is not null) = %s
+          and (state = 'loaded' and rows > 0 or state = 'adopted')
     """
-    found = transaction.execute(query, [target.id, f"{folder}part-", f"{folder}part."])
+    found = transaction.execute(query, [target.id, f"{folder}part-", f"{folder}part.", is_cleared])
     return {row.uri: row.modified_at for row in found if "/" not in row.uri.removeprefix(folder)}
 
 

@@ -27,7 +27,9 @@ class AppendMode(Mode):
     def doubts_before_reading(
         self, waiting: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3
     ) -> Doubts:
-        return spark_parts.rewritten([entry for entry in waiting if not entry.forced], target, ledger, s3)
+        return spark_parts.rewritten(
+            [entry for entry in waiting if not entry.forced], source, target, ledger, s3
+        )
 
     def displaced_by_upload(
         self, transaction: Transaction, target: Target, source: Source, uri: str

@@ -59,6 +59,7 @@ class MergeMode(Mode):
             read_again=[it for it in replaced if is_all_from_files and it.sha256 == hashes[it.new_id]],
             retypes=retypes,
             partitions=source.partitions,
+            stand_ins={file.id: own for file in files if (own := file.validated.stand_ins)},
         )
         return Effect(change, successors)
 

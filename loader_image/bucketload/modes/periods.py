@@ -75,6 +75,7 @@ class PeriodsMode(SnapshotMode):
             overlap=_required_overlap(transaction, job, file, others),
             retypes=retypes,
             partitions=source.partitions,
+            stand_ins=file.validated.stand_ins,
         )
         return Effect(change, successors)
 

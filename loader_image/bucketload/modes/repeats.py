@@ -16,8 +16,13 @@ from bucketload.modes.prepared import Prepared
 _LOAD_THEM = Suggestion({"duplicates": "load"}, "to load them all")
 _OVERWRITES_ADOPTED = Cause(
     Kind.ADOPTED,
-    "it was adopted, so the rows that another tool loaded from it cannot be found",
+    "it takes the place of an adopted file, and the rows that another tool loaded from that cannot be found",
     remedy="Delete those rows yourself and then accept it, or else skip it",
+)
+_OUTRANKS_ADOPTED = Cause(
+    Kind.ADOPTED,
+    "it takes the place of an adopted file, which was never read, so it may only be those old rows again",
+    remedy="If it is a correction or new changes, accept it. Otherwise skip it",
 )
 
 
@@ -36,7 +41,7 @@ def duplicate(file: Prepared, original: str, fate: str, source: Source) -> Verdi
         return replace(ignored_for_now(file.entry, problem), sha256=file.sha256)
     choices = [Suggestion({"duplicates": "skip"}, "to pass over such copies"), _LOAD_THEM]
     folder = original.removesuffix(file.entry.uri.removeprefix(source.path))
-    if folder.endswith("/") and folder != original and not folder.startswith(source.path):
+    if folder.endswith("/") and folder != original and folder != source.path:
         choices.insert(0, _moved_from(folder))
     cause = Cause(Kind.DUPLICATE, problem, tuple(choices), "For just this one, skip it or accept it")
     return replace(held(file.entry, cause), sha256=file.sha256)
@@ -52,16 +57,16 @@ def _may_be_copies(files: Sequence[Prepared], source: Source) -> list[Prepared]:
 
 
 def _moved(transaction: Transaction, job: Job, files: Sequence[Prepared]) -> dict[int, Verdict]:
-    """A dump under an old name is just the next dump, unless it has the old one's size too."""
     source, suspects = job.source, _may_be_copies(files, job.source)
-    entries = [file.entry for file in suspects]
-    folders = precedents.in_former_paths(transaction, job.target, source, entries, source.mode == "snapshot")
+    folders = precedents.in_former_paths(
+        transaction, job.target, source, {it.entry: it.sha256 for it in suspects}
+    )
     verdicts = {}
     for file in (file for file in suspects if file.id in folders):
         if source.mode == "append" and duplicates.lock_and_find(transaction, job.target, [file.sha256]):
             continue  # It is known for a copy, and the mode will say so.
         problem = (
-            f"a file of its name was loaded from {printable(folders[file.id])}, where its source used to be"
+            f"a file of its name was loaded from {printable(folders[file.id])}, which may be the former path"
         )
         new_files = replace(_LOAD_THEM, when="if these are other files")
         cause = Cause(Kind.DUPLICATE, problem, (_moved_from(folders[file.id]), new_files))
@@ -77,7 +82,8 @@ def _adopted(transaction: Transaction, job: Job, files: Sequence[Prepared]) -> d
     doubtful = {file.id: file for file in files if not file.entry.has_accepted(Kind.ADOPTED)}
     overwrites = precedents.overwriting_adopted(transaction, job.source, doubtful)
     return {id: duplicate(suspects[id], uri, "was adopted", job.source) for id, uri in copies.items()} | {
-        id: held(doubtful[id].entry, _OVERWRITES_ADOPTED) for id in overwrites
+        id: held(doubtful[id].entry, _OUTRANKS_ADOPTED if job.source.merge_key else _OVERWRITES_ADOPTED)
+        for id in overwrites
     }
 
 

@@ -4,7 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from bucketload.errors.causes import Cause, Kind
+from bucketload.config import Source
+from bucketload.errors.causes import Cause, Kind, Suggestion
 from bucketload.errors.wording import printable
 from bucketload.ledger import versions
 from bucketload.ledger.connection import Ledger
@@ -14,6 +15,12 @@ from bucketload.modes.interface import Doubts
 from bucketload.storage.s3 import S3
 
 _SPARK_PART = re.compile(r"(.*/)part-[^/]*", re.DOTALL)
+_AFTER_CLEARING = Cause(
+    Kind.REWRITTEN_PART,
+    "`after_load` has taken earlier parts from its folder, so nothing shows whether it adds to them or repeats them",
+    (Suggestion({"delivery": "file"}, "if parts are only ever added"),),
+    "If each write is the whole folder again, set `delivery: folder`",
+)
 
 
 def by_folder(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
@@ -25,10 +32,13 @@ def by_folder(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
     return folders
 
 
-def rewritten(entries: Sequence[Entry], target: Target, ledger: Ledger, s3: S3) -> Doubts:
+def rewritten(entries: Sequence[Entry], source: Source, target: Target, ledger: Ledger, s3: S3) -> Doubts:
     """The new parts in each folder that has lost a part which was loaded."""
     for folder, parts in by_folder(entries).items():
-        if not (loaded := ledger.run(versions.loaded_parts, target, folder)):
+        if not source.delivery and ledger.run(versions.loaded_parts, target, folder, is_cleared=True):
+            yield from ((entry, _AFTER_CLEARING) for entry in parts if not entry.reload_of)
+            continue
+        if not (loaded := ledger.run(versions.loaded_parts, target, folder, is_cleared=False)):
             continue
         remaining = loaded.keys() & (it.uri for page in s3.pages(f"{folder}part-") for it in page)
         # A lifecycle rule also removes parts, but it takes the oldest first.

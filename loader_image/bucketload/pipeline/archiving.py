@@ -7,7 +7,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import partial
 from typing import Concatenate, ParamSpec, TypeVar
@@ -58,6 +58,15 @@ def due(
             waiting = {it.id for it in wanted} - archives.settled_in(transaction, target_id, wanted)
             files = [it for it in files if it.id not in waiting]
     return files
+
+
+def count_waiting(transaction: Transaction, target: Target, source: Source) -> int:
+    """Those that would be due but for another table."""
+    if not source.after_load:
+        return 0
+    return len(included_among(archives.due(transaction, target, source), source)) - len(
+        due(transaction, target, source)
+    )
 
 
 def clear(
@@ -145,10 +154,18 @@ class _Clearer:
                 if (
                     self._s3.look_at(it.uri, it.version_id) == it
                 ):  # Not every S3 heeds a deletion's condition.
-                    self._s3.delete(it)
+                    self._delete(it)
         except FileGone:  # The next run finds what is there instead.
             return False
         return self._run(self._record, file, bool(present))
+
+    def _delete(self, version: S3Object) -> None:
+        """Deleting the current version by its id would make the one before it current, so that is hidden first."""
+        if version.version_id and self._s3.look_at(version.uri) == (
+            current := replace(version, version_id=None)
+        ):
+            self._s3.delete(current)
+        self._s3.delete(version)
 
     def _record(self, transaction: Transaction, file: Entry, was_there: bool) -> bool:
         looks_again = file.parts is None and not file.version_id and not mode_of(self._source).resend_is_new

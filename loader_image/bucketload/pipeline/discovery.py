@@ -87,10 +87,11 @@ def _files(
 
 def _enter(pages: Iterator[list[S3Object]], source: Source, target: Target, ledger: Ledger) -> str | None:
     first, readable, resend_is_new = None, False, mode_of(source).resend_is_new
+    awaits_copies = ledger.run(moves.has_any_moved, target)
     for listed in pages:
         first = first or listed[0].uri.removeprefix(source.path)
         readable = readable or any(is_readable(it.uri, source) for it in listed)
-        if source.moved_from and ledger.run(moves.has_any_moved, target, listed):
+        if awaits_copies and ledger.run(moves.has_any_moved, target, listed):
             listed = ledger.run(when_settled(target, moves.recognise), target, source, listed)
         if source.keeps_versions:
             ledger.run(listings.find_version_ids, target, listed)

@@ -13,7 +13,7 @@ from bucketload.destinations.changes import Committed, Erase, Erased
 from bucketload.destinations.interface import Purged
 from bucketload.errors import BadFile, Refused
 from bucketload.errors.wording import listed, plural, printable
-from bucketload.ledger import erasures, locks, picks, targets
+from bucketload.ledger import entries, erasures, locks, picks, targets
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.targets import Target
@@ -22,8 +22,8 @@ from bucketload.modes.merge import merge_rule
 from bucketload.pipeline import changing, tables
 from bucketload.pipeline.searching import Search
 from bucketload.schema.deletion_marks import typed_marks
-from bucketload.schema.erasures import Erasure, names_one_person, plain_number
-from bucketload.schema.names import match_key
+from bucketload.schema.erasures import Erasure, plain_number
+from bucketload.schema.names import column_name, path_below
 from bucketload.schema.types import INTEGERS, TEXTS, ColumnType
 from bucketload.validate.header_names import match_headers
 
@@ -74,7 +74,14 @@ def erasure_for(transaction: Transaction, source: Source, name: str, values: Seq
     column, path = columns[found], steps[len(steps) - found :]
     if column in table and (type := table[column].type):
         values = _with_typed_spellings(column, type, bool(path), values)
-    return Erasure.of(column, list(map(match_key, path)), values, erasures.salt_of(transaction, target))
+    if source.declared(column).drop or any(
+        path_below(it, (column, *path)) is not None for it in source.dropped_fields
+    ):
+        raise Refused(
+            f"nothing was erased: the source drops {printable(name)}, so no row can be found by it. Erase by an id"
+        )
+    erasure = Erasure.of((column, *map(column_name, path)), values, erasures.salt_of(transaction, target))
+    return erasure.with_synonyms(source.synonyms)
 
 
 def count_rows(source: Source, erasure: Erasure, ledger: Ledger) -> int:
@@ -84,18 +91,18 @@ def count_rows(source: Source, erasure: Erasure, ledger: Ledger) -> int:
         raise Refused(f"nothing was erased: {error}") from error
 
 
-def erase(
-    source: Source, erasure: Erasure, values: Sequence[str], ledger: Ledger, search: Search, who: str
-) -> Report:
+def erase(source: Source, erasure: Erasure, ledger: Ledger, search: Search, who: str) -> Report:
     target = ledger.run(targets.find_or_add, source)
     ledger.run(_bar, target, erasure, who)
     report = Report(ledger.run(_erase_rows, target, source, erasure))
     rows = (*report.erased.rows, *report.erased.replaced_rows, *report.erased.deleted_keys)
     report.file_ids = {file_id for file_id, _ in rows if file_id}
 
-    is_distinct = all(map(names_one_person, values))
-    suspects = ledger.run(lambda it: list(erasures.rejects_that_may_have(it, target, erasure)))
-    rejects = [it for it in suspects if _is_theirs(it, erasure, search, is_distinct)]
+    rejects = [
+        it
+        for file_id in ledger.run(erasures.files_with_rejects, target)
+        for it in search.theirs_among(file_id, ledger.run(erasures.rejects_of, file_id))
+    ]
     report.rejects = ledger.run(erasures.delete_rejects, rejects)
     messages = [
         it
@@ -104,7 +111,7 @@ def erase(
     ]
     ledger.run(erasures.withhold, messages)
     report.messages = len(messages)
-    report.file_ids |= {*(file_id for file_id, _, _ in rejects), *(it.file_id for it in messages)}
+    report.file_ids |= {*(it.file_id for it in rejects), *(it.file_id for it in messages)}
 
     report.purged = ledger.run(_purge, target, erasure)
     ledger.run(picks.record_action, sorted(report.file_ids), "erase", who)
@@ -133,9 +140,14 @@ def _erase_rows(transaction: Transaction, target: Target, source: Source, erasur
     locks.lock_all_objects(transaction, target)
     table, was_intact = tables.current(transaction, target), tables.is_intact(transaction, target)
     if target.destination and not table.exists:
+        if entries.ids_that_had_rows(transaction, target):
+            raise Refused(
+                f"{target.name} has been dropped, and what is kept beside it cannot be reached without it. Those "
+                "values can no longer load. Run `reload --all`, and then erase again"
+            )
         return Erased()
     rule = merge_rule(source, table.columns) if source.merge_key and table.has_lineage else None
-    if rule and any(map(erasure.is_in_column, (*rule.keys, *rule.order_by))):
+    if rule and any(map(erasure.is_column, (*rule.keys, *rule.order_by))):
         rule = None  # Its key must not be kept, and need not be, as no row with it can load.
 
     def settlement(committed: Committed) -> Settlement:
@@ -154,18 +166,9 @@ def _purge(transaction: Transaction, target: Target, erasure: Erasure) -> Purged
     return destination_of(target, transaction).purge(erasure)
 
 
-def _is_theirs(reject: tuple[int, int, str], erasure: Erasure, search: Search, is_distinct: bool) -> bool:
-    """A reject has no columns, and 42 may be somebody else's amount. So its file decides, if S3 still has that."""
-    file_id, line, text = reject
-    if is_distinct and erasure.is_mentioned_in(text):
-        return True
-    lines = search.lines_in(file_id)
-    return erasure.is_mentioned_in(text) if lines is None else line in lines
-
-
 def _quotes(message: erasures.Message, erasure: Erasure, search: Search) -> bool:
     """It may quote another of the person's values."""
     lines = {it.line for it in message.causes if it.line and it.problem != it.without_values}
     return erasure.is_mentioned_in(message.text) or bool(
-        lines and lines & (search.lines_in(message.file_id) or set())
+        lines and lines & {line for _, line in search.lines_in(message.file_id) or ()}
     )

@@ -13,6 +13,7 @@ from bucketload.destinations.changes import Committed, Compact, Outcome, TableRe
 from bucketload.errors import BucketloadError, ConfigError
 from bucketload.errors.causes import message_of
 from bucketload.errors.retrying import retry
+from bucketload.errors.wording import plural
 from bucketload.ledger import archives, audit, commits, sources, targets
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.runs import Job
@@ -100,16 +101,21 @@ def _clear_files(
     ):  # If the table has lost its rows, the files are all that is left.
         ledger.run(tables.check_before_loading, target, source)
     cleared = archiving.clear(source, target, ledger, s3.for_source(source), who)
-    if not (error := cleared.error()):
-        return archiving.in_words(source, cleared.files)
     for line in archiving.in_words(source, cleared.files):
         tell(line)
-    raise error
+    if error := cleared.error():
+        raise error
+    waiting = ledger.run(archiving.count_waiting, target, source)
+    return (
+        [f"left {plural(waiting, 'file')} for another table that has not loaded them yet"] if waiting else []
+    )
 
 
 def _lacks_grants(transaction: Transaction, target: Target, source: Source) -> bool:
     is_wanted = source.grant_select and not sources.has_granted(transaction, target, source)
-    return bool(is_wanted) and targets.has_ever_had_rows(transaction, target)
+    return bool(is_wanted) and (
+        targets.has_ever_had_rows(transaction, target) or targets.has_adopted_rows(transaction, target)
+    )
 
 
 def _grant(source: Source, target: Target, ledger: Ledger) -> list[str]:

@@ -3,7 +3,7 @@
 from bucketload.config import Source
 from bucketload.errors import ConfigError
 from bucketload.errors.wording import printable
-from bucketload.ledger import audit, locks, moves, sources, transitions
+from bucketload.ledger import archives, audit, locks, moves, sources, transitions
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 from bucketload.modes import mode_of
@@ -31,6 +31,7 @@ def follow_move(transaction: Transaction, target: Target, source: Source, who: s
             f"`moved_from`: no file has been seen in {printable(old)}. The source's last path was "
             f"{printable(sources.former_paths(transaction, target, source)[0])}"
         )
+    archives.follow_move(transaction, source, old)
     doubled = moves.rename(transaction, target, own, old, source.path)
     if mode_of(source).keeps_replaced_rows:  # A reload takes the place of both readings.
         transitions.add_reloads(transaction, source, doubled)

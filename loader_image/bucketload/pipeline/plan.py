@@ -11,6 +11,7 @@ from bucketload.errors.wording import plural, printable
 from bucketload.formats import unsupported
 from bucketload.formats.registry import is_readable
 from bucketload.ledger import (
+    archives,
     duplicates,
     entries,
     listings,
@@ -80,7 +81,7 @@ def plan_run(
         if labelled or verdicts or removed_rows
         else []
     )
-    if unreadable:
+    if unreadable and not ledger.run(archives.has_cleared_any, target, source):
         what = unsupported.by_name(unreadable, source)
         raise ConfigError(
             f"no file in {source.path} can be read: {printable(unreadable)}, for one, is {what}"

@@ -104,6 +104,7 @@ def preview(
                 table,
                 capabilities_of(source),
                 erasures=rehearsal.erasures if rehearsal else Erasures(),
+                has_stand_ins=False,
             )
             try:
                 if source is given and _is_manifest(location, source):

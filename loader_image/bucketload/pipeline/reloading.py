@@ -8,6 +8,7 @@ from bucketload.errors import ConfigError, Refused
 from bucketload.errors.causes import Kind
 from bucketload.errors.wording import printable
 from bucketload.ledger import (
+    archives,
     entries,
     listings,
     locks,
@@ -22,6 +23,7 @@ from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
 from bucketload.ledger.states import State
 from bucketload.ledger.targets import Target
+from bucketload.modes.snapshot import newness
 from bucketload.pipeline import changing, tables
 
 
@@ -54,6 +56,17 @@ def load_adopted(transaction: Transaction, source: Source, pick: Pick, who: str)
     locks.lock_objects_of(transaction, picks.find_ids(transaction, source, pick, State.ADOPTED))
     picked = adopted(transaction, source, pick)
     entry_ids = [entry.id for entry in picked]
+    if picked and source.mode != "append" and not source.order_by:
+        oldest = min(newness(it, source) for it in picked)
+        if newer := [
+            it
+            for it in adopted(transaction, source, Pick())
+            if it not in picked and newness(it, source) > oldest
+        ]:
+            raise Refused(
+                f"nothing was reloaded: their rows could replace those of the newer {printable(newer[0].uri)}. "
+                "Load the later adopted files with them, as `--since` does"
+            )
     transitions.overrule(transaction, transitions.add_reloads(transaction, source, entry_ids), Kind.ADOPTED)
     picks.record_action(transaction, entry_ids, "reload", who)
     return picked
@@ -83,18 +96,26 @@ def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Ent
             + _still_unloaded(transaction, named)
             + loaded
         )
-    entry_ids = {_newest_if_meant(transaction, entry, pick) for entry in named} | {
-        it.id
-        for it in _picked_newest(transaction, source, pick)
-        if it.has_loaded and not it.was_skipped and not it.is_passed_over
-    }
+    entry_ids = {_newest_if_meant(transaction, entry, pick) for entry in named}
+    for it in (it for it in _picked_newest(transaction, source, pick) if it.has_loaded):
+        if not (it.was_skipped or it.is_passed_over):
+            entry_ids.add(it.id)
+        elif it.id not in entry_ids and (archived := archives.loaded_version_in_archive(transaction, it.id)):
+            entry_ids.add(archived)
     return entries.with_ids(transaction, entry_ids)
 
 
 def left_out(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
     """The versions in S3 that a reload leaves out, because they were undone by `restore` or were empty."""
     newest = [] if source.keeps_versions else _picked_newest(transaction, source, pick)
-    return entries.with_ids(transaction, [it.id for it in newest if it.is_passed_over])
+    return entries.with_ids(
+        transaction,
+        [
+            it.id
+            for it in newest
+            if it.is_passed_over and not archives.loaded_version_in_archive(transaction, it.id)
+        ],
+    )
 
 
 def accept_empty_table(transaction: Transaction, source: Source, _: Pick, who: str) -> list[Entry]:
@@ -119,6 +140,15 @@ def _picked_newest(transaction: Transaction, source: Source, pick: Pick) -> list
 def _newest_if_meant(transaction: Transaction, named: Entry, pick: Pick) -> int:
     """A reload reads the object's newest version. Refuse if that is not the one that the person has named."""
     (newest,) = versions.newest(transaction, [named.id])
+    archived = archives.loaded_version_in_archive(transaction, named.id)
+    if (
+        archived
+        and (newest.was_skipped or newest.is_passed_over)
+        and (named.id == archived or named.id not in pick.ids)
+    ):
+        return archived
+    if named.id in pick.ids and named.id != newest.id and versions.is_as_listed(transaction, named.id):
+        return newest.id if newest.etag == named.etag else named.id
     if named.id in pick.ids:
         is_another = newest.etag != named.etag and not newest.is_resend
     else:
@@ -140,6 +170,7 @@ def _record_loss(transaction: Transaction, target: Target, why: str) -> list[Ent
     locks.lock_all_objects(transaction, target)
     lost = entries.with_rows(transaction, target)
     transitions.mark_rows_lost(transaction, [entry.id for entry in lost], why)
+    targets.set_has_adopted_rows(transaction, target, False)
     destination_of(target, transaction).reset(new_merge_key=False)
     return lost
 
@@ -147,6 +178,8 @@ def _record_loss(transaction: Transaction, target: Target, why: str) -> list[Ent
 def _start_over(transaction: Transaction, target: Target, source: Source) -> None:
     """After such a loss, have later listings find the files that this reload does not cover."""
     if lost := _record_loss(transaction, target, "its rows were lost with the table"):
-        of_other_sources = [entry.uri for entry in lost if not entry.uri.startswith(source.path)]
-        listings.list_again(transaction, target, of_other_sources)
+        of_other_sources = [entry for entry in lost if not entry.uri.startswith(source.path)]
+        listings.list_again(transaction, target, [it.uri for it in of_other_sources if not it.is_cleared])
+        unlisted = versions.to_read_again(transaction, [it.id for it in of_other_sources if it.is_cleared])
+        transitions.add_reloads(transaction, None, unlisted)
         listings.list_replaced_again(transaction, target)

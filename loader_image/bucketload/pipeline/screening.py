@@ -7,7 +7,8 @@ from bucketload.errors.causes import Cause, Kind
 from bucketload.errors.wording import listed, printable
 from bucketload.formats import unsupported
 from bucketload.formats.registry import is_readable
-from bucketload.ledger.connection import Ledger
+from bucketload.ledger import precedents, sources
+from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.targets import Target
 from bucketload.ledger.verdicts import Verdict, held, ignored_for_now
@@ -24,6 +25,7 @@ def to_load(
     new = [it for it in waiting if not it.hash_before_move]  # A copy's time says nothing.
     found = [
         *_late_parts(new, source),
+        *(ledger.run(_older_than_the_adoption, new, source, target) if new else ()),
         *mode_of(source).doubts_before_reading(new, source, target, ledger, s3),
     ]
     doubts = {entry: cause for entry, cause in found if not entry.has_accepted(cause.kind)}
@@ -68,6 +70,21 @@ def _awaited(entry: Entry, source: Source) -> str:
     return f"a manifest named {' or '.join(source.manifest.name)}"
 
 
+def _older_than_the_adoption(
+    transaction: Transaction, new: Sequence[Entry], source: Source, target: Target
+) -> list[tuple[Entry, Cause]]:
+    """The source may have come to include it only now. Or its upload began before that time, and ended after it."""
+    if not (before := sources.adopted_before(transaction, target, source)):
+        return []
+    cause = Cause(
+        Kind.ADOPTED,
+        f"it is from before {before:%Y-%m-%d %H:%M} UTC, but was not listed when the files until then were adopted",
+        remedy="If the other tool has loaded it, run `adopt` again. Otherwise accept it",
+    )
+    first_ids = precedents.never_read_before(transaction, [it.id for it in new if it.modified_at < before])
+    return [(entry, cause) for entry in new if entry.id in first_ids]
+
+
 def _late_parts(folders: Sequence[Entry], source: Source) -> list[tuple[Entry, Cause]]:
     marker = "manifest" if source.by_manifest else "marker"
     late = (
@@ -86,6 +103,8 @@ def _is_included(entry: Entry, source: Source, selection: keys.Selection) -> boo
         return False
     if source.by_manifest:
         return selection.is_manifest(name) if entry.parts else entry.awaits_marker and not name
-    if source.by_folder:
+    if source.by_folder and not (
+        entry.is_cleared and entry.parts is None
+    ):  # No folder will take that one's place.
         return is_folder and all(name + it.key in selection for it in entry.parts or ())
     return not is_folder and not entry.parts and name in selection

@@ -1,7 +1,8 @@
 """Reading a table's files in S3, to find those that have a person who is erased. bucketload never changes them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -12,19 +13,27 @@ from bucketload.errors import BadFile, BucketloadError, FileGone
 from bucketload.errors.causes import Kind
 from bucketload.formats.chunk import Chunk
 from bucketload.formats.files import read_download
+from bucketload.formats.path_columns import path_columns
 from bucketload.formats.registry import is_readable
 from bucketload.ledger import archives, entries, sources, targets
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.entries import Entry
+from bucketload.ledger.erasures import KeptReject
 from bucketload.pipeline import tables
 from bucketload.pipeline.prepare import fetch_entry
-from bucketload.schema.erased_values import is_erased
+from bucketload.schema.erased_values import is_erased, is_erased_number
 from bucketload.schema.erasures import Erasure
+from bucketload.schema.table import type_in
+from bucketload.schema.types import NUMBERS
 from bucketload.storage.s3 import S3
-from bucketload.validate.erased_rows import erased_rows
+from bucketload.validate.erased_rows import erased_rows, may_be_erased
 from bucketload.validate.header_names import match_headers
 
 _EVER = timedelta(days=100_000)
+
+
+Line = tuple[str, int]
+"""With its file's name within an archive, or its sheet."""
 
 
 class Findings(NamedTuple):
@@ -48,14 +57,38 @@ class Search:
             source.name: source
         }
         self._clients: dict[str, S3] = {}
-        self._lines: dict[object, set[int] | BucketloadError] = {}
+        self._lines: dict[object, set[Line] | BucketloadError] = {}
         self.failure: BucketloadError | None = None
         """Why S3 is not being asked any more."""
 
-    def lines_in(self, file_id: int) -> set[int] | None:
+    def lines_in(self, file_id: int) -> set[Line] | None:
         """Those of the person's rows. None if the file cannot be read."""
         (file,) = self._ledger.run(entries.with_ids, [file_id])
         return found if isinstance(found := self._search(file), set) else None
+
+    def theirs_among(self, file_id: int, rejects: Sequence[KeptReject]) -> list[KeptReject]:
+        """A reject has no columns, and 42 may be somebody else's amount. So its file decides, if S3 still has that."""
+        (file,), erasure = self._ledger.run(entries.with_ids, [file_id]), self._erasure
+        source, members = self._source_of(file), defaultdict(list)
+        for member, line in lines if isinstance(lines := self._search(file), set) else ():
+            members[line].append(f"in {member}, " if member else "")
+        if not isinstance(lines, set):
+            with suppress(BadFile):
+                in_path = path_columns(file.uri.removeprefix(source.path), source.path_patterns)
+                if any(
+                    value and erasure.is_column(name) and erasure.may_match(value)
+                    for name, value in in_path.items()
+                ):
+                    return list(rejects)
+
+        def is_theirs(it: KeptReject) -> bool:
+            text = f"{it.raw}\n{it.reason}"
+            if isinstance(lines, set):
+                return it.reason.startswith(tuple(members[it.line])) or erasure.stands_out_in(text)
+            cells = (it.raw[first - 1 : last] for first, last in source.fixed_width.values())
+            return erasure.is_mentioned_in(text) or any(map(erasure.may_match, cells))
+
+        return list(filter(is_theirs, rejects))
 
     def findings(
         self, known_ids: set[int], reads_all: bool, on_progress: Callable[[int, int], None]
@@ -67,7 +100,7 @@ class Search:
         versions = list({_version(it): it for it in files if reads_all or _version(it) in known}.values())
         for done, file in enumerate(versions):
             on_progress(done, len(versions))
-            lines = self._search(file) if _version(file) not in known else {0}
+            lines = self._search(file) if _version(file) not in known else {("", 0)}
             places = self._places_of(file) if lines and not isinstance(lines, FileGone) else []
             if isinstance(lines, set):
                 (found.holding if places else found.earlier).extend(places or [file.uri] * bool(lines))
@@ -75,7 +108,7 @@ class Search:
                 found.unread.extend(places)
         return Findings(*(sorted(set(it)) for it in found))
 
-    def _search(self, file: Entry) -> set[int] | BucketloadError:
+    def _search(self, file: Entry) -> set[Line] | BucketloadError:
         if _version(file) not in self._lines:
             try:
                 self._lines[_version(file)] = self.failure or set(self._read(file))
@@ -85,21 +118,32 @@ class Search:
                 self._lines[_version(file)] = self.failure = error
         return self._lines[_version(file)]
 
-    def _read(self, file: Entry) -> Iterator[int]:
+    def _read(self, file: Entry) -> Iterator[Line]:
         source = self._source_of(file)
         if not is_readable(file.uri, source):
             raise BadFile(Kind.FORMAT, Kind.FORMAT.value)
         with closing(fetch_entry(source, self._s3_for(file), file)) as download:
             for chunk in read_download(download, source):
-                yield from (chunk.place(index).line for index in sorted(self._rows_in(chunk, source)))
+                yield from (
+                    (chunk.member, chunk.place(index).line) for index in sorted(self._rows_in(chunk, source))
+                )
 
     def _rows_in(self, chunk: Chunk, source: Source) -> set[int]:
-        """In a file that lacks the column, as one with other headers does, any column counts."""
-        erasure, names = self._erasure, match_headers(chunk.headers, source.named_columns, self._table)
-        found = erased_rows(chunk, names, [erasure])
-        own = [cells for name, cells in zip(names, chunk.columns, strict=True) if erasure.is_in_column(name)]
-        for cells in own or (chunk.columns if chunk.is_grid else ()):
-            found.update(np.flatnonzero(is_erased(cells.values, erasure, are_numbers=True)).tolist())
+        """In a file that lacks the column, as one with other headers does, an address counts in any column."""
+        erasure = self._erasure.with_synonyms(source.synonyms)
+        names = match_headers(chunk.headers, source.named_columns, self._table)
+        found = {*erased_rows(chunk, names, [erasure])}
+        found.update(it for it in chunk.faults if may_be_erased(chunk, it, names, erasure))
+        for name, cells in zip(names, chunk.columns, strict=True):
+            if erasure.is_column(name) and (type := type_in(self._table, name)) and type.name in NUMBERS:
+                found.update(np.flatnonzero(is_erased_number(cells.values, name, erasure)).tolist())
+            elif chunk.is_grid and not any(map(erasure.is_column, names)):
+                is_suspect = is_erased(cells.values, "_".join(erasure.names[0]), erasure)
+                found.update(
+                    it
+                    for it in np.flatnonzero(is_suspect).tolist()
+                    if erasure.stands_out_in(cells.text_at(it) or "")
+                )
         return found
 
     def _places_of(self, file: Entry) -> list[str]:

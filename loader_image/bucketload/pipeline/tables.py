@@ -40,7 +40,10 @@ def is_intact(transaction: Transaction, target: Target) -> bool:
     Only under the table's lock is False certain, since a loader's commit can fall between these questions.
     """
     destination = destination_of(target, transaction)
-    if not targets.has_loaded_rows(transaction, target) or destination.count_rows(at_most=1):
+    should_have_rows = targets.has_loaded_rows(transaction, target) or targets.has_adopted_rows(
+        transaction, target
+    )
+    if not should_have_rows or destination.count_rows(at_most=1):
         return True
     return targets.was_left_empty(transaction, target) and destination.describe().exists
 

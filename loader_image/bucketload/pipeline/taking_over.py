@@ -42,7 +42,8 @@ def adopt(source: Source, ledger: Ledger, s3: S3, before: datetime, who: str) ->
     def record(transaction: Transaction) -> tuple[int, int]:
         changing.lock_if_remote(transaction, target)
         open_ids = picks.find_ids(transaction, source, Pick(), State.PENDING, State.HELD, State.IGNORED)
-        _adopt(transaction, own_among(entries.with_ids(transaction, open_ids), source), before, who)
+        _adopt(transaction, target, own_among(entries.with_ids(transaction, open_ids), source), before, who)
+        sources.record_adoption(transaction, target, source, before)
         audit.record(transaction, target, "adopt", who, f"before {before:%Y-%m-%d %H:%M:%S} UTC")
         adopted, left = (
             picks.find_ids(transaction, source, Pick(), it) for it in (State.ADOPTED, State.PENDING)
@@ -54,17 +55,30 @@ def adopt(source: Source, ledger: Ledger, s3: S3, before: datetime, who: str) ->
 
 def without_older(due: Sequence[Entry], source: Source, target: Target, ledger: Ledger) -> list[Entry]:
     """Adopt those from before the source's `modified_after`, and give the others."""
-    if not source.modified_after or not (
-        older := [it for it in due if it.modified_at < source.modified_after]
-    ):
+    if not (source.modified_after and due):
         return list(due)
     who = f"`modified_after` in {source.name}"
-    ledger.run(changing.when_settled(target, _adopt), own_among(older, source), source.modified_after, who)
+    ledger.run(
+        changing.when_settled(target, _adopt), target, own_among(due, source), source.modified_after, who
+    )
     return [it for it in ledger.run(entries.with_ids, [it.id for it in due]) if it.state != State.ADOPTED]
 
 
-def _adopt(transaction: Transaction, files: Sequence[Entry], before: datetime, who: str) -> None:
+def _adopt(
+    transaction: Transaction, target: Target, files: Sequence[Entry], before: datetime, who: str
+) -> None:
     """A new version of a file that we have loaded is a correction, whatever its date."""
     older = [it.id for it in files if it.modified_at < before and not it.awaits_marker]
-    adopted = transitions.adopt(transaction, precedents.never_read_before(transaction, older), who)
+    older += precedents.overwritten_unread(
+        transaction, [it.id for it in files if it.modified_at >= before], before
+    )
+    if not (
+        older
+        and (adopted := transitions.adopt(transaction, precedents.never_read_before(transaction, older), who))
+    ):
+        return
     picks.record_action(transaction, adopted, "adopt", who)
+    if not targets.has_adopted_rows(transaction, target) and destination_of(target, transaction).count_rows(
+        at_most=1
+    ):
+        targets.set_has_adopted_rows(transaction, target, True)

@@ -9,7 +9,7 @@ from bucketload.destinations import destination_of
 from bucketload.destinations.changes import Committed, Unload
 from bucketload.errors import BadFile, Refused
 from bucketload.errors.wording import plural, printable
-from bucketload.ledger import archives, entries, locks, picks, targets, unloading, versions
+from bucketload.ledger import archives, entries, locks, picks, sources, targets, unloading, versions
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
@@ -20,7 +20,7 @@ from bucketload.ledger.versions import Replacement
 from bucketload.modes import mode_of
 from bucketload.modes.merge import merge_rule
 from bucketload.modes.snapshot import newness
-from bucketload.pipeline import changing, tables
+from bucketload.pipeline import changing, reloading, tables
 from bucketload.pipeline.screening import own_among
 from bucketload.storage.s3 import PARALLEL_DOWNLOADS, S3
 
@@ -36,6 +36,7 @@ class Unloading:
     """In a merge or a snapshot, the files that load again, to bring back the rows that these took the place of."""
     gone: Entry | None = None
     """The newest that cannot. No older one does, as its rows could pass for current ones."""
+    may_lose_foreign_rows: bool = False
 
     def lines(self) -> list[str]:
         way_back = (
@@ -52,6 +53,11 @@ class Unloading:
             lines.append(
                 f"rows that they replaced will be missing if they came from {printable(self.gone.uri)} as it was at "
                 f"{self.gone.modified_at:%Y-%m-%d %H:%M} UTC, which S3 no longer has, or from an older file"
+            )
+        if self.may_lose_foreign_rows:
+            lines.append(
+                "rows that they replaced will be missing if another tool had loaded them. "
+                "`reload SOURCE.yaml --adopted --all` loads the adopted files"
             )
         return lines
 
@@ -90,15 +96,32 @@ def look_before_unloading(source: Source, pick: Pick, ledger: Ledger, s3: S3) ->
     rows = sum(counts.get(it.id, 0) for it in files)
     if source.mode == "snapshot" and not rows:
         return Unloading(source, files, rows)
-    return Unloading(source, files, rows, *_refills(source, target, files, ledger, s3.for_source(source)))
+    refills, gone = _refills(source, target, files, ledger, s3.for_source(source))
+    was_taken_over = (
+        None in counts or source.modified_after or ledger.run(sources.adopted_before, target, source)
+    )
+    is_whole = source.mode == "snapshot" and not source.snapshot.per and bool(refills or gone)
+    replaced_any = ledger.run(unloading.has_replaced_rows, [it.id for it in files])
+    return Unloading(
+        source, files, rows, refills, gone, bool(was_taken_over) and replaced_any and not is_whole
+    )
 
 
 def _picked(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
-    """A merge can leave rows of a file's earlier versions in the table, so its name stands for those too."""
-    states = [State.LOADED] if source.mode != "merge" else [State.LOADED, State.REPLACED]
+    """A merge can leave rows of a file's earlier versions in the table, so its name stands for those too.
+
+    A dump that has been replaced counts as well, or it could come back in place of another that is picked.
+    """
+    states = [State.LOADED] if mode_of(source).keeps_replaced_rows else [State.LOADED, State.REPLACED]
     found = own_among(
         entries.with_ids(transaction, picks.find_ids(transaction, source, pick, *states)), source
     )
+    if source.mode == "snapshot":
+        named = entries.with_ids(
+            transaction, picks.find_ids(transaction, source, pick, *states, State.UNLOADED)
+        )
+        last = {it.uri: it.id for it in sorted(named, key=lambda it: it.id)}
+        found = [it for it in found if it.state == State.LOADED or it.id == last[it.uri]]
     if mode_of(source).keeps_replaced_rows:
         return found
     return unloading.with_other_readings(transaction, [it.id for it in found])
@@ -109,9 +132,11 @@ def _refills(
 ) -> tuple[list[Entry], Entry | None]:
     leaving_ids = [it.id for it in files]
     others = ledger.run(unloading.that_may_have_lost_to, target, leaving_ids)
+    is_whole_table = source.mode == "snapshot" and not source.snapshot.per
+    if is_whole_table and ledger.run(unloading.has_replaced_rows, leaving_ids):
+        others += ledger.run(reloading.adopted, source, Pick())
     others.sort(key=lambda it: newness(it, source), reverse=True)
-    if source.mode == "snapshot" and not source.snapshot.per:
-        others = others[:1]
+    others = others[:1] if is_whole_table else others
 
     def as_in_s3(transaction: Transaction, entry: Entry) -> Entry | None:
         if not (source.keeps_versions or unloading.outranks_none(transaction, entry, leaving_ids)):

@@ -6,10 +6,11 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple, Self
 
-from bucketload.schema.names import match_key, path_below
+from bucketload.schema.names import match_key
 
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _HAS_NO_CASE = re.compile(rf"[^@\s]+@[^@\s]+\.[^@\s]+|{_UUID}")
@@ -18,36 +19,67 @@ _BETWEEN_CELLS = re.compile(r"""([,;|\t\r\n"'\\:=()\[\]{}<>\x01\x1f]|\s{2,})""")
 _MOST_PIECES = 10  # of a value that has such separators in it
 
 
+NUMBER_SPELLINGS = ((r"[,.'\x20\xa0](\d{3})", r"\1"), (",", "."), (r"^\s*\+?0*(\d)", r"\1"))
+"""Replacements that make 1042 of `1,042`, `1042,0` and `001042`, where no column's type says how to read them."""
+
+Name = tuple[str, ...]
+"""A column, and the keys that lead to a field inside its JSON."""
+
+
 @dataclass(frozen=True)
 class Erasure:
     """The rows that have one of some values in a column, or in a field inside its JSON."""
 
-    column: str
-    path: tuple[str, ...]
+    names: tuple[Name, ...]
+    """The first is what a person asked for, and the others mean the same."""
     salt: bytes
     digests: frozenset[bytes]
     hints: tuple[str, ...] = ("",)
     """Any text with one of the values has one of these, in lower case. They narrow a search, and are never stored."""
 
     @classmethod
-    def of(cls, column: str, path: Sequence[str], values: Sequence[str], salt: bytes) -> Self:
+    def of(cls, name: Name, values: Sequence[str], salt: bytes) -> Self:
         digests = frozenset(_digest(value, salt) for value in values)
-        return cls(column, tuple(path), salt, digests, tuple(set(map(_hint, values))))
+        return cls((name,), salt, digests, tuple(set(map(_hint, values))))
 
-    def is_in_column(self, name: str) -> bool:
-        return match_key(name) == match_key(self.column)
+    def with_synonyms(self, groups: Iterable[Sequence[Name]]) -> Self:
+        """Each group has names for one thing."""
+        names = list(self.names)
+        for group in groups:
+            keys = set(map(_joined, group))
+            rests = [it[at:] for it in names for at in range(1, len(it) + 1) if _joined(it[:at]) in keys]
+            names += [(*start, *rest) for rest in rests for start in group]
+        return replace(self, names=tuple(dict.fromkeys(names)))
 
-    def matches(self, cell: str) -> bool:
+    def paths_in(self, column: str) -> set[str]:
+        """What is left of each name after the column's own. So `user.email` and `user_email` find each other."""
+        return {rest for it in self.names if (rest := _after(match_key(column), _joined(it))) is not None}
+
+    def is_column(self, name: str) -> bool:
+        return "" in self.paths_in(name)
+
+    def may_be_in(self, column: str) -> bool:
+        return bool(self.paths_in(column))
+
+    def matches(self, cell: str, paths: Iterable[str] = ("",)) -> bool:
         """A number must be given without zeros at the end of its fraction."""
-        return any(_digest(text, self.salt) in self.digests for text in _texts_at(cell, self.path))
+        return any(_digest(text, self.salt) in self.digests for it in paths for text in _texts_at(cell, it))
+
+    def may_match(self, cell: str) -> bool:
+        """As it is written, or as a number."""
+        number = reduce(lambda text, how: re.sub(how[0], how[1], text), NUMBER_SPELLINGS, cell)
+        return any(
+            _digest(it, self.salt) in self.digests for it in {cell, plain_number(cell), plain_number(number)}
+        )
 
     def is_mentioned_in(self, text: str) -> bool:
         """Whether a message quotes one of the values, or a row that has not been cut into columns has it as a cell."""
-        text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), text)
-        return any(
-            _digest(it, self.salt) in self.digests
-            for it in {*_possible_cells(text), *_STANDS_OUT.findall(text)}
-        )
+        text = _unescaped(text)
+        return any(map(self.may_match, {*_possible_cells(text), *_STANDS_OUT.findall(text)}))
+
+    def stands_out_in(self, text: str) -> bool:
+        """Whether it has a value that means the same person in any column, as a number or a name need not."""
+        return any(map(self.matches, _STANDS_OUT.findall(_unescaped(text))))
 
 
 class Erasures(NamedTuple):
@@ -56,11 +88,6 @@ class Erasures(NamedTuple):
     rules: tuple[Erasure, ...] = ()
     last_id: int | None = None
     """A file that was read before the last one must be read again."""
-
-
-def names_one_person(value: str) -> bool:
-    """Whether the value means the same person in whichever column it stands, as a number or a name need not."""
-    return bool(_HAS_NO_CASE.fullmatch(value.strip()))
 
 
 def plain_number(text: str) -> str:
@@ -80,7 +107,20 @@ def _hint(value: str) -> str:
     return start[0].lower() if start else ""
 
 
-def _texts_at(value: Any, path: Sequence[str]) -> Iterator[str]:
+def _joined(name: Name) -> str:
+    first, *keys = map(match_key, name)
+    return "".join((first, *(key.lstrip("_") for key in keys)))
+
+
+def _after(key: str, path: str) -> str | None:
+    return path.removeprefix(key) if path.startswith(key) else None
+
+
+def _unescaped(text: str) -> str:
+    return re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), text)
+
+
+def _texts_at(value: Any, path: str) -> Iterator[str]:
     """A path goes through lists, and through JSON inside a string. At its end, all that a list or an object holds."""
     if isinstance(value, str):
         if not path:
@@ -95,7 +135,7 @@ def _texts_at(value: Any, path: Sequence[str]) -> Iterator[str]:
             yield from _texts_at(item, path)
     elif isinstance(value, dict):
         for key, member in value.items():
-            if (rest := path_below(key.split("."), path) if path else ()) is not None:
+            if (rest := _after(match_key(key).lstrip("_"), path) if path else "") is not None:
                 yield from _texts_at(member, rest)
 
 

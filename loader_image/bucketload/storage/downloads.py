@@ -130,7 +130,7 @@ def _decrypted(download: Download, decrypt: Decrypt) -> Download:
 def _fetch_manifest(uri: str, parts: Sequence[Part], source: Source, s3: S3) -> Download:
     """The planner has read it too, but only to find its files. Whatever is wrong with it is said here."""
     own, *files = parts
-    contents = manifests.read(own, source, s3, {part.key for part in files})
+    contents = manifests.read(own, source, s3, {part.key for part in files}, [part.key for part in files])
     if list(contents.files) != [part.key for part in files]:
         problem = "its files are unknown, as the planner could not read it"
         raise BadFile(Kind.ACCESS, problem, remedy="Allow Airflow's role s3:GetObject on the manifests")

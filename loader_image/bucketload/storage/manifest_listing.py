@@ -59,7 +59,8 @@ def as_deliveries(
         if done := next(filter(is_done_with, versions), None):
             of_newer_manifests.update(part.key for part in done.parts)
             continue
-        uris = _files_of(manifest, source, s3, listed)
+        planned = [part.key for it in versions if it.has_loaded for part in it.parts[1:]]
+        uris = _files_of(manifest, source, s3, listed, list(dict.fromkeys(planned)))
         if any(uri not in listed for uri in uris):
             first_seen = {
                 part.key: part for it in versions if it.is_watched for part in it.parts if part.etag
@@ -101,10 +102,12 @@ def _complete(manifest: S3Object, files: Sequence[S3Object], modified: datetime)
     return S3Object(manifest.uri, etag, size, modified, parts=parts, marked=manifest.modified)
 
 
-def _files_of(manifest: S3Object, source: Source, s3: S3, listed: Mapping[str, S3Object]) -> list[str]:
+def _files_of(
+    manifest: S3Object, source: Source, s3: S3, listed: Mapping[str, S3Object], planned: Sequence[str] = ()
+) -> list[str]:
     """Nothing if it cannot be read. Its loader then holds it, and says why."""
     with suppress(BadFile, FileGone):
-        return list(manifests.read(_part(manifest), source, s3, listed).files)
+        return list(manifests.read(_part(manifest), source, s3, listed, planned).files)
     return []
 
 

@@ -63,16 +63,23 @@ class Contents:
             raise BadFile(Kind.MANIFEST, problem, remedy="Have the delivery sent again")
 
 
-def read(manifest: Part, source: Source, s3: S3, present: Container[str]) -> Contents:
-    """Download and parse a manifest. `present` has the URIs that exist. Raises BadFile."""
+def read(
+    manifest: Part, source: Source, s3: S3, present: Container[str], planned: Sequence[str] = ()
+) -> Contents:
+    """Download and parse a manifest. Raises BadFile.
+
+    `present` has the URIs that exist. `planned` has those that its names stood for when it was listed.
+    """
     if manifest.size > MAX_MANIFEST_BYTES:
         problem = f"it is past the limit of {MAX_MANIFEST_BYTES >> 20} MB for a manifest"
         raise BadFile(Kind.LIMIT, problem, remedy="If it is data, check `manifest.name`")
     s3.download(manifest.key, manifest.etag, data := io.BytesIO())
-    return _parse(data.getvalue(), manifest.key, source, present)
+    return _parse(data.getvalue(), manifest.key, source, present, planned)
 
 
-def _parse(data: bytes, uri: str, source: Source, present: Container[str]) -> Contents:
+def _parse(
+    data: bytes, uri: str, source: Source, present: Container[str], planned: Sequence[str]
+) -> Contents:
     assert source.manifest
     try:
         text = data.decode(json.detect_encoding(data))
@@ -85,7 +92,12 @@ def _parse(data: bytes, uri: str, source: Source, present: Container[str]) -> Co
         raise BadFile(Kind.MANIFEST, problem, remedy="Have it sent again, or check `manifest`") from error
     by_uri: dict[str, ListedFile] = {}
     names = [_after_the_move(it.name, source) for it in files]
-    for file, own in zip(files, _uris(names, uri, source, present), strict=True):
+    uris = list(_uris(names, uri, source, present))
+    if len(planned) == len(uris) and all(
+        map(str.endswith, uris, (it.removeprefix(source.path) for it in planned))
+    ):
+        uris = list(planned)  # Its source may have moved since it was written.
+    for file, own in zip(files, uris, strict=True):
         if not own.startswith(source.path) or ".." in own.split("/") or "\0" in own:
             problem = f"it lists {quote(file.name, 200)}, which is outside the source's `path`"
             raise BadFile(Kind.MANIFEST, problem, remedy="If that is right, make `path` a folder above both")

@@ -1,39 +1,101 @@
 """Finding the rows of people who were erased, as a file is read."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
 
 from bucketload.formats.chunk import Chunk
+from bucketload.schema.arrays import null_unless
+from bucketload.schema.cells import Cells
 from bucketload.schema.erased_values import is_erased
 from bucketload.schema.erasures import Erasure
+from bucketload.schema.names import column_name
 from bucketload.schema.reading import Reading
 from bucketload.schema.types import NUMBERS
 
+ErasedRows = dict[int, set[str]]
+"""Each row, with the columns in which it has an erased value."""
 
-def erased_rows(chunk: Chunk, names: Sequence[str], erasures: Sequence[Erasure]) -> set[int]:
+
+def erased_rows(chunk: Chunk, names: Sequence[str], erasures: Sequence[Erasure]) -> ErasedRows:
     """By their cells as they are written. `names` has the column of each header."""
-    found: set[int] = set()
+    found: ErasedRows = defaultdict(set)
     for erasure in erasures:
         for header, name, cells in zip(chunk.headers, names, chunk.columns, strict=True):
-            if erasure.is_in_column(name) or erasure.is_in_column(header):
-                found.update(np.flatnonzero(is_erased(cells.values, erasure, cells.surely_numbers)).tolist())
-        # A malformed row has no columns, so any of its cells counts.
-        found.update(it for it in chunk.faults if erasure.is_mentioned_in(chunk.place(it).raw or ""))
+            for own in filter(erasure.may_be_in, {name, column_name(header)}):
+                for index in np.flatnonzero(
+                    is_erased(cells.values, own, erasure, cells.surely_numbers)
+                ).tolist():
+                    found[index].add(name)
+        for index in (it for it in chunk.faults if erasure.stands_out_in(chunk.place(it).raw or "")):
+            found[index].update(names)
     return found
 
 
 def erased_once_typed(
     values: Mapping[str, pa.Array], readings: Mapping[str, Reading], erasures: Sequence[Erasure]
-) -> set[int]:
+) -> ErasedRows:
     """By their values, which shows that `1,042` and `1042.0` are 1042."""
-    found: set[int] = set()
+    found: ErasedRows = defaultdict(set)
     for erasure in erasures:
-        for name in filter(erasure.is_in_column, values):
+        for name in filter(erasure.is_column, values):
             typed, type = values[name], readings[name].type.name
             if type == "uuid" and typed.null_count < len(typed):
                 typed = pa.ExtensionArray.from_storage(pa.uuid(), typed.cast(pa.binary(16)))
             if type in (*NUMBERS, "uuid"):
-                found.update(np.flatnonzero(is_erased(typed, erasure, type != "uuid")).tolist())
+                for index in np.flatnonzero(is_erased(typed, name, erasure, type != "uuid")).tolist():
+                    found[index].add(name)
     return found
+
+
+def may_be_erased(chunk: Chunk, index: int, names: Sequence[str], erasure: Erasure) -> bool:
+    """For a bad row. A malformed one's cells may have moved by as many places as it has too many or too few."""
+    if index not in chunk.faults:
+        named = zip(names, chunk.columns, strict=True)
+        return any(
+            erasure.is_column(name) and erasure.may_match(it.text_at(index) or "") for name, it in named
+        )
+    cells = chunk.faults[index].cells
+    if not cells:
+        return erasure.is_mentioned_in(chunk.place(index).raw or "")
+    own = names[: len(names) - chunk.added_columns]
+    extra = len(cells) - len(own)
+    return any(
+        cell and (erasure.may_match(cell) or erasure.matches(cell, erasure.paths_in(name)))
+        for at, name in enumerate(own)
+        if erasure.may_be_in(name)
+        for cell in cells[max(at + min(extra, 0), 0) : at + max(extra, 0) + 1]
+    )
+
+
+def stand_ins_among(
+    erased: ErasedRows,
+    values: Mapping[str, pa.Array],
+    cells: Mapping[str, Cells],
+    competing: Collection[str],
+    keys: Collection[str],
+) -> list[int]:
+    """Those that have a key, and whose competing cells all fit their columns and are not themselves erased."""
+    own = {column_name(name): name for name in values if column_name(name) in competing}
+
+    def can_compete(index: int) -> bool:
+        return erased[index].isdisjoint(own.values()) and all(
+            values[name][index].is_valid or not (key in keys or cells[name].text_at(index))
+            for key, name in own.items()
+        )
+
+    return sorted(filter(can_compete, erased)) if competing and own.keys() >= set(keys) else []
+
+
+def as_stand_ins(
+    values: dict[str, pa.Array], indices: Sequence[int], competing: Collection[str]
+) -> dict[str, pa.Array]:
+    """Empty those rows, but for their competing columns."""
+    return {
+        name: null_unless(it, ~np.isin(np.arange(len(it)), indices))
+        if indices and column_name(name) not in competing
+        else it
+        for name, it in values.items()
+    }

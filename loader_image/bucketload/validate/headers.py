@@ -21,8 +21,9 @@ from bucketload.schema.erasures import Erasure
 from bucketload.schema.names import column_name
 from bucketload.schema.table import Table
 from bucketload.validate.belonging import Belonging
-from bucketload.validate.erased_rows import erased_rows
+from bucketload.validate.erased_rows import ErasedRows, erased_rows, may_be_erased
 from bucketload.validate.header_names import match_headers
+from bucketload.validate.rejects import Reject
 
 
 class MatchedColumns(NamedTuple):
@@ -30,8 +31,8 @@ class MatchedColumns(NamedTuple):
 
     cells: dict[str, Cells]
     faults: dict[str, dict[int, Fault]]
-    erased: set[int]
-    """The rows of people who were erased. Their cells are null, so that they decide no type and reach no message."""
+    erased: ErasedRows
+    """Their cells are null, so that they decide no type and reach no message, except where they stand in."""
 
 
 class HeaderMatcher:
@@ -44,10 +45,12 @@ class HeaderMatcher:
         usual: Collection[str] = (),
         max_columns: int = MAX_COLUMNS,
         erasures: Sequence[Erasure] = (),
+        competing: Collection[str] = (),
     ) -> None:
-        """For a new table, `usual` is the columns that most of the run's files have."""
+        """For a new table, `usual` is the columns that most of the run's files have. `competing` is as in `Rules`."""
         self._source, self._table = source, table
-        self._erasures = erasures
+        self.erasures = [it.with_synonyms(source.synonyms) for it in erasures]
+        self._competing = competing
         self.belonging = Belonging(source, table, usual, max_columns)
         # JSON keys and their columns, from all chunks so far, so that two spellings of a key always meet.
         self._keys: dict[str, str] = {}
@@ -57,10 +60,9 @@ class HeaderMatcher:
     def columns(self, chunk: Chunk) -> MatchedColumns:
         """Return a chunk's cells by column name, without the columns and fields that are ignored or dropped."""
         names = self._names(chunk)
-        matched = MatchedColumns({}, defaultdict(dict), erased_rows(chunk, names, self._erasures))
+        matched = MatchedColumns({}, defaultdict(dict), erased_rows(chunk, names, self.erasures))
         if matched.erased:
-            stays = ~np.isin(np.arange(chunk.size), list(matched.erased))
-            chunk = replace(chunk, columns=[cells.only_where(stays) for cells in chunk.columns])
+            chunk = self._without(matched.erased, chunk, names)
         headers: dict[str, str] = {}
         dropped = self._source.dropped_fields
         if chunk.strings_are_untyped:  # An XML element's attributes go with it.
@@ -85,6 +87,20 @@ class HeaderMatcher:
             ):
                 matched.cells[name] = without_fields(cells, paths, matched.faults[name])
         return matched
+
+    def without_erased(self, reject: Reject, chunk: Chunk, index: int) -> Reject:
+        """A bad row that may be an erased person's, or somebody else's, is reported without its text."""
+        if not any(may_be_erased(chunk, index, self._names(chunk), it) for it in self.erasures):
+            return reject
+        return replace(reject, raw=None, reason=Kind.VALUE.value if reject.column else reject.reason)
+
+    def _without(self, erased: ErasedRows, chunk: Chunk, names: Sequence[str]) -> Chunk:
+        def emptied(name: str, cells: Cells) -> Cells:
+            competes = column_name(name) in self._competing
+            leaving = [index for index, own in erased.items() if not competes or name in own]
+            return cells.only_where(~np.isin(np.arange(chunk.size), leaving))
+
+        return replace(chunk, columns=list(map(emptied, names, chunk.columns)))
 
     def _names(self, chunk: Chunk) -> list[str]:
         """Return the column name for each of a chunk's headers, and check the headers that are new."""

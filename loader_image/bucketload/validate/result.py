@@ -35,6 +35,8 @@ class Validated:
     """Reads the file once more, and yields the rows that were written."""
     last_erasure_id: int | None
     """The newest erasure whose rows were left out."""
+    stand_ins: tuple[int, ...] = ()
+    """The numbers of the erased rows that are among its `rows`, only so that no older row takes their place."""
 
     @property
     def columns(self) -> dict[str, ColumnType]:

@@ -26,7 +26,7 @@ from bucketload.schema.table import Table, TableColumn, type_in
 from bucketload.schema.types import FLOATS, TEXTS, ColumnType
 from bucketload.validate import merge_checks, rejects, suggestions
 from bucketload.validate.column_readings import ColumnReadings
-from bucketload.validate.erased_rows import erased_once_typed
+from bucketload.validate.erased_rows import as_stand_ins, erased_once_typed, stand_ins_among
 from bucketload.validate.headers import HeaderMatcher, MatchedColumns
 from bucketload.validate.rejects import Reject
 from bucketload.validate.result import Validated
@@ -66,7 +66,12 @@ def validate(
     """
     source = rules.source
     matcher = HeaderMatcher(
-        source, rules.table, rules.sample.usual_columns, rules.capabilities.max_columns, rules.erasures.rules
+        source,
+        rules.table,
+        rules.sample.usual_columns,
+        rules.capabilities.max_columns,
+        rules.erasures.rules,
+        rules.competing,
     )
     readings = ColumnReadings(rules)
 
@@ -103,7 +108,8 @@ class _Pass:
         self._output, self._to_the_end = output, to_the_end
         self._columns: dict[str, ColumnType] = {}
         self._is_outdated = False  # Rows were written before the columns changed.
-        self._erasures = rules.erasures
+        self._erasures, self._competing = rules.erasures, rules.competing
+        self._stand_ins: list[int] = []
         self._rows = self._rejected = self._erased = 0
         self._first_bad: tuple[Reject, Fault] | None = None
         self._notes: dict[str, None] = {}
@@ -128,7 +134,7 @@ class _Pass:
                 self._readings.by_name[name].type != it for name, it in self._columns.items()
             ):
                 break
-            values, faults = converted
+            values, faults, _ = converted
             if len(faults) < chunk.size:
                 yield self._good_rows(rows, chunk.size, values, faults)
             rows, left_out = rows + chunk.size, left_out + len(faults)
@@ -146,7 +152,8 @@ class _Pass:
             return False
         if not (converted := self._convert(chunk, matched)):
             return False
-        values, faults = converted
+        values, faults, stand_ins = converted
+        self._stand_ins += (self._rows + index + 1 for index in stand_ins)
         if (columns := self._columns_to_write(chunk)) != self._columns:
             self._columns, self._is_outdated = columns, self._rows > 0
             self._output.begin(columns)
@@ -154,6 +161,7 @@ class _Pass:
         self._erased += len(faults) - len(bad)
         for index in bad:
             reject = rejects.reject_of(chunk, index, faults[index], matched.cells, self._source)
+            reject = self._matcher.without_erased(reject, chunk, index)
             self._first_bad = self._first_bad or (
                 reject,
                 self._with_advice(faults[index], chunk, matched.cells, index),
@@ -205,8 +213,8 @@ class _Pass:
 
     def _convert(
         self, chunk: Chunk, matched: MatchedColumns
-    ) -> tuple[dict[str, pa.Array], dict[int, Fault]] | None:
-        """Return the typed columns, and why each bad row is bad. Returns None if the file must be surveyed first."""
+    ) -> tuple[dict[str, pa.Array], dict[int, Fault], list[int]] | None:
+        """Return the typed columns, why each bad row is bad, and the stand-ins. None if it must be surveyed first."""
         faults, values, readings = dict(chunk.faults), {}, self._readings.by_name
         if self._source.order_by and chunk.size:
             merge_checks.check_order_by_types(self._source, matched.cells, readings, chunk)
@@ -235,8 +243,15 @@ class _Pass:
         nan_values = merge_checks.nan_values(self._source, values, readings)
         for index, fault in (*merge_checks.empty_keys(self._source, values), *nan_values, *bad_deletions):
             faults.setdefault(index, fault)
-        erased = matched.erased | erased_once_typed(values, readings, self._erasures.rules)
-        return values, faults | dict.fromkeys(erased, _ERASED)
+        erased = {**erased_once_typed(values, readings, self._matcher.erasures), **matched.erased}
+        stand_ins = (
+            stand_ins_among(erased, values, matched.cells, self._competing, self._source.key_columns)
+            if erased
+            else []
+        )
+        left_out = dict.fromkeys(erased.keys() - stand_ins, _ERASED)
+        faults = {index: fault for index, fault in faults.items() if index not in erased} | left_out
+        return as_stand_ins(values, stand_ins, self._competing), faults, stand_ins
 
     def _required_columns(self) -> list[str]:
         stored = {column_name(name): name for name in self._table}
@@ -301,7 +316,8 @@ class _Pass:
         }
 
         signs = {name: it for name, it in belonging.signs.items() if name in belonging.seen}
-        notes = [f"left out {plural(self._erased, 'erased row')}"] if self._erased else []
+        erased = self._erased + len(self._stand_ins)
+        notes = [f"left out {plural(erased, 'erased row')}"] if erased else []
         notes += [*self._notes, *self._readings.notes.values()]
         if (
             belonging.is_grid
@@ -330,6 +346,7 @@ class _Pass:
             belonging.is_grid,
             repeat,
             self._erasures.last_id,
+            tuple(self._stand_ins),
         )
 
     def _changes(self) -> Table:

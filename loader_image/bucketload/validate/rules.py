@@ -20,3 +20,9 @@ class Rules:
     sample: Sample = field(default_factory=Sample)
     """For a new table, what the run's other files start with."""
     erasures: Erasures = field(default_factory=Erasures)
+    has_stand_ins: bool = True
+
+    @property
+    def competing(self) -> set[str]:
+        """The columns by which a row takes others' place. An erased row leaves a stand-in that has only these."""
+        return {*self.source.key_columns, *self.source.order_by} if self.has_stand_ins else set()

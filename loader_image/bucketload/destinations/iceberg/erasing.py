@@ -1,7 +1,7 @@
 """Making an `Erase`, and then deleting the older snapshots and the files that still have its values."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -85,13 +85,13 @@ def _pick(version: Version, erasure: Erasure) -> removing.Picked:
 
 
 def _columns(version: Version, erasure: Erasure) -> list[Column]:
-    return [it for it in version.columns.values() if erasure.is_in_column(it.name)]
+    return [it for it in version.columns.values() if erasure.may_be_in(it.name)]
 
 
 def _matching(rows: pa.RecordBatch, erasure: Erasure) -> Mask:
     found = np.zeros(len(rows), bool)
-    for name in filter(erasure.is_in_column, rows.schema.names):
-        found |= is_erased(rows[name], erasure)
+    for name in filter(erasure.may_be_in, rows.schema.names):
+        found |= is_erased(rows[name], name, erasure)
     return found
 
 
@@ -101,15 +101,17 @@ def _places(rows: pa.RecordBatch) -> list[Place]:
     return list(zip(rows[FILE_ID].to_pylist(), rows[ROW_NUMBER].to_pylist(), strict=True))
 
 
-def _has_any(parquet: pq.ParquetFile, erasure: Erasure, field_ids: frozenset[int] = frozenset()) -> bool:
+def _has_any(parquet: pq.ParquetFile, erasure: Erasure, names_by_id: Mapping[int, str]) -> bool:
     """A column that has been renamed is known by its id."""
-    own = [
-        it.name
+    present = {
+        it.name: names_by_id.get(int((it.metadata or {}).get(b"PARQUET:field_id", -1)), it.name)
         for it in parquet.schema_arrow
-        if erasure.is_in_column(it.name) or int((it.metadata or {}).get(b"PARQUET:field_id", -1)) in field_ids
-    ]
+    }
+    own = [name for name, now in present.items() if erasure.may_be_in(now)]
     return bool(own) and any(
-        is_erased(it, erasure).any() for rows in batches_of(parquet, own) for it in rows.columns
+        is_erased(rows[name], present[name], erasure).any()
+        for rows in batches_of(parquet, own)
+        for name in own
     )
 
 
@@ -119,7 +121,7 @@ def _erase_side_files(side: SideFiles, folder: str, erasure: Erasure, places: li
         return rows.filter(~is_hit)
 
     files = [it for it in side.all() if bool(it.file_id) == (folder == replaced_rows.FOLDER)]
-    locations = {it for it in {file.location for file in files} if _has_any(side.open(it), erasure)}
+    locations = {it for it in {file.location for file in files} if _has_any(side.open(it), erasure, {})}
     side.rewrite([file for file in files if file.location in locations], folder, without)
 
 
@@ -129,7 +131,7 @@ def _purge_side_files(side: SideFiles, erasure: Erasure) -> int:
         return 0
     in_use = {file.location.rpartition("/")[2] for file in side.all()}
     unlisted = [it for it in side.s3.list(folder) if it.rpartition("/")[2] not in in_use]
-    found = [it for it in unlisted if _file_has_any(side.s3, it, erasure, frozenset())]
+    found = [it for it in unlisted if _file_has_any(side.s3, it, erasure, {})]
     for location in (it for it in found if it.split("/")[-2] == SET_ASIDE_FOLDER):
         side.copy(location, SET_ASIDE_FOLDER, lambda rows: rows.filter(~_matching(rows, erasure)))
     side.s3.delete_all(found)
@@ -138,12 +140,12 @@ def _purge_side_files(side: SideFiles, erasure: Erasure) -> int:
 
 def _purge_table_files(table: TableAccess, version: Version, erasure: Erasure, purged: Purged) -> int:
     """A loader may be about to commit an unreferenced file. But not one with these values, as it must read again."""
-    field_ids = frozenset(id for it in _columns(version, erasure) for id in (it.id, *it.former_ids))
+    names_by_id = {id: it.name for it in _columns(version, erasure) for id in (it.id, *it.former_ids)}
     in_snapshots = {it.file_path for it in _files_of_snapshots(version)}
     live = {file.data.file_path for file in version.files()}
     orphans = sweeping.unreferenced_table_files(version, of_any_writer=True)
     suspects = {*in_snapshots - live, *(it for it in orphans if it.endswith(".parquet"))}
-    tainted = {it for it in suspects if _file_has_any(version.s3, it, erasure, field_ids)}
+    tainted = {it for it in suspects if _file_has_any(version.s3, it, erasure, names_by_id)}
     if tainted & in_snapshots:
         purged.done.append(plural(expiring.expire_all(version.table), "older snapshot"))
         table.forget()
@@ -160,7 +162,9 @@ def _purge_table_files(table: TableAccess, version: Version, erasure: Erasure, p
     if tainted & referenced:
         kept_by = listed(name for name in now.metadata.refs if name != "main")
         purged.left.append(f"the table's tags or branches ({kept_by}). Drop them, and erase again")
-    purged.left.extend(f"{it}, which another tool wrote and the table does not use" for it in sorted(foreign))
+    purged.left.extend(
+        f"{it} and its manifests, which a dropped table or another tool has left" for it in sorted(foreign)
+    )
     return len(unused - foreign)
 
 
@@ -175,8 +179,10 @@ def _files_of_snapshots(version: Version) -> Iterator[DataFile]:
         )
 
 
-def _file_has_any(s3: S3Files, location: str, erasure: Erasure, field_ids: frozenset[int]) -> bool:
+def _file_has_any(s3: S3Files, location: str, erasure: Erasure, names_by_id: Mapping[int, str]) -> bool:
     """One in another format cannot be searched, so it counts."""
     if not (size := s3.size(location)):
         return False
-    return not location.endswith(".parquet") or _has_any(open_parquet(s3, location, size), erasure, field_ids)
+    return not location.endswith(".parquet") or _has_any(
+        open_parquet(s3, location, size), erasure, names_by_id
+    )

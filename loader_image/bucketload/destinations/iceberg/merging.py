@@ -18,7 +18,8 @@ from bucketload.destinations.iceberg.reading import StoredFile
 from bucketload.destinations.iceberg.side_files import SideFile, SideFiles
 from bucketload.destinations.iceberg.values import one_per_row, staged_rows
 from bucketload.destinations.iceberg.writing import Writer
-from bucketload.schema.names import FILE_ID, LINEAGE
+from bucketload.schema.arrays import Mask
+from bucketload.schema.names import FILE_ID, LINEAGE, ROW_NUMBER
 from bucketload.schema.types import TEXTS
 
 
@@ -47,12 +48,19 @@ def merge(
             """It writes the other winners on the way."""
             incoming = staged_rows(change.files, list(draft.columns.values()))
             for rows, wins in removing.with_masks(incoming, np.flatnonzero(result.wins)):
-                deletes = is_deletion(rows, change.rule)
+                deletes = is_deletion(rows, change.rule) | _stands_in(rows, change)
                 writer.write(with_peoples_values(rows.filter(wins & ~deletes)))
                 yield rows.filter(wins & deletes)
 
         deleted.change({it: losers[it] for it in losers if isinstance(it, SideFile)}, deletions())
     return Committed(removed + result.displaced, left_empty=not draft.count_rows(at_most=1))
+
+
+def _stands_in(rows: pa.RecordBatch, change: Merge) -> Mask:
+    found = np.zeros(len(rows), bool)
+    for file_id, numbers in change.stand_ins.items():
+        found |= np.equal(rows[FILE_ID], file_id) & np.isin(rows[ROW_NUMBER], numbers)
+    return found
 
 
 def _take_back(draft: Draft, successors: dict[int, int]) -> Counter[int]:

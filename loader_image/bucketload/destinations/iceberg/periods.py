@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,7 +18,7 @@ from bucketload.destinations.iceberg.values import one_per_row, staged_rows, wit
 from bucketload.destinations.iceberg.writing import Writer, add_rows
 from bucketload.destinations.periods import Period, Plan, check_count
 from bucketload.schema.arrays import Mask, to_mask
-from bucketload.schema.names import FILE_ID
+from bucketload.schema.names import FILE_ID, ROW_NUMBER
 
 
 def overwrite_periods(draft: Draft, change: OverwritePeriods) -> Committed | NoRowInCommon | SmallPeriod:
@@ -45,12 +46,14 @@ def overwrite_periods(draft: Draft, change: OverwritePeriods) -> Committed | NoR
     left = {
         id for rows in _rows_of(draft, list(plan.losing_ids), []) for id in rows[FILE_ID].unique().to_pylist()
     }
-    if plan.outdated_rows:
+    if plan.outdated_rows or change.stand_ins:
         incoming = staged_rows(change.files, list(draft.columns.values()))
-        add_rows(draft, (rows.filter(is_taken(rows)) for rows in incoming))
+        add_rows(
+            draft, (it.filter(is_taken(it) & ~np.isin(it[ROW_NUMBER], change.stand_ins)) for it in incoming)
+        )
     else:
         appending.add_files(draft, change.files)
-    return plan.committed(read_again_rows, left)
+    return plan.committed(read_again_rows, left, partial(draft.count_rows, 1))
 
 
 def _incoming_periods(

@@ -73,8 +73,8 @@ def _delete_json(
     rows, json = sql.Identifier("bucketload", table), sql.Identifier(column)
     keys = sql.SQL("select distinct jsonb_object_keys({}) from {} where {}").format(json, rows, own)
     gone = []
-    for name in [name for (name,) in transaction.execute(keys) if erasure.is_in_column(name)]:
-        which = _matching(transaction, erasure, rows, sql.SQL("({} -> {})").format(json, name), own)
+    for name in [name for (name,) in transaction.execute(keys) if erasure.may_be_in(name)]:
+        which = _matching(transaction, erasure, name, rows, sql.SQL("({} -> {})").format(json, name), own)
         delete = sql.SQL("delete from {} where {} and {} returning file_id, {}")
         gone += _as_pairs(transaction, delete.format(rows, own, which, sql.SQL(number)))
     return gone
@@ -85,15 +85,19 @@ def _as_pairs(transaction: Transaction, statement: sql.Composed) -> list[tuple[i
 
 
 def _in_table(transaction: Transaction, target: Target, erasure: Erasure) -> sql.Composable:
-    names = filter(erasure.is_in_column, tables.describe(transaction, target).columns)
-    values = (sql.SQL("to_jsonb({})").format(sql.Identifier(name)) for name in names)
-    tests = [_matching(transaction, erasure, identifier(target), it, sql.SQL("true")) for it in values]
+    names = filter(erasure.may_be_in, tables.describe(transaction, target).columns)
+    values = {name: sql.SQL("to_jsonb({})").format(sql.Identifier(name)) for name in names}
+    tests = [
+        _matching(transaction, erasure, name, identifier(target), it, sql.SQL("true"))
+        for name, it in values.items()
+    ]
     return sql.SQL("({})").format(sql.SQL(" or ").join(tests)) if tests else _NOTHING
 
 
 def _matching(
     transaction: Transaction,
     erasure: Erasure,
+    column: str,
     table: sql.Identifier,
     value: sql.Composable,
     own: sql.Composable,
@@ -106,9 +110,9 @@ def _matching(
     query = sql.SQL(
         """select distinct {0}, {1} from {2} where {3} and lower({0} collate "C") like any({4})"""
     )
-    hints = [f"%{hint}%" for hint in erasure.hints]
+    hints, paths = [f"%{hint}%" for hint in erasure.hints], erasure.paths_in(column)
     with transaction.cursor("erasable", row_factory=tuple_row) as cursor:
         cursor.itersize = 2000
         candidates = cursor.execute(query.format(text, digest, table, own, hints))
-        found = [sha256 for cell, sha256 in candidates if erasure.matches(cell)]
+        found = [sha256 for cell, sha256 in candidates if erasure.matches(cell, paths)]
     return sql.SQL("{} = any({}::bytea[])").format(digest, found) if found else sql.SQL("false")

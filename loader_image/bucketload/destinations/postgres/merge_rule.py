@@ -1,6 +1,6 @@
 """A merge's rule as pieces of SQL, each of which speaks of a row called `it`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from psycopg import sql
 
@@ -22,9 +22,11 @@ def compared_as_json(rule: MergeRule) -> sql.Composable:
     return _as_json([*rule.keys, *rule.order_by])
 
 
-def is_deletion(rule: MergeRule) -> sql.Composable:
+def is_deletion(rule: MergeRule, stand_ins: Iterable[tuple[int, Sequence[int]]] = ()) -> sql.Composable:
     tests = list(map(_has_mark, rule.deletion_marks)) or [sql.SQL("false")]
-    return sql.SQL("(({}) is true)").format(sql.SQL(" and ").join(tests))
+    stands_in = sql.SQL(" or it._file_id = {} and it._row_number = any({}::bigint[])")
+    others = sql.Composed([stands_in.format(file_id, list(numbers)) for file_id, numbers in stand_ins])
+    return sql.SQL("(({}) is true{})").format(sql.SQL(" and ").join(tests), others)
 
 
 def _as_json(names: Iterable[str]) -> sql.Composable:

@@ -164,7 +164,7 @@ def _merge_incoming(
         key_as_json=merge_rule.key_as_json(rule),
         compared_as_json=merge_rule.compared_as_json(rule),
         greatest_first=for_each("it.{0} desc nulls last,", rule.order_by, " "),
-        is_deletion=merge_rule.is_deletion(rule),
+        is_deletion=merge_rule.is_deletion(rule, change.stand_ins.items()),
         overruled=list(overruled),
         written=for_each("{0}", written),
         assignments=for_each("{0} = excluded.{0}", assigned),

@@ -59,6 +59,9 @@ def overwrite_periods(
     is_taken = statement(_IS_TAKEN, numbers=list(plan.taken))
     if any(period.stored for period in plan.taken.values()):
         deleting.delete(transaction, target, is_taken)
+    if change.stand_ins:
+        leave_out = "delete from {incoming} where _row_number = any({numbers}::bigint[])"
+        transaction.execute(statement(leave_out, numbers=list(change.stand_ins)))
     transaction.execute(
         statement(_INSERT, written=for_each("{0}", list(change.file.columns)), is_taken=is_taken)
     )
@@ -67,7 +70,11 @@ def overwrite_periods(
         "select distinct _file_id from {table} where _file_id = any({ids}::bigint[])",
         ids=list(plan.losing_ids),
     )
-    return plan.committed(read_again_rows, [file_id for (file_id,) in transaction.execute(left)])
+    return plan.committed(
+        read_again_rows,
+        [file_id for (file_id,) in transaction.execute(left)],
+        partial(tables.count_rows, transaction, target, 1),
+    )
 
 
 def _has_a_row_in_common(

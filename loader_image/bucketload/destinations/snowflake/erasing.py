@@ -79,8 +79,8 @@ def purge(version: Version, erasure: Erasure) -> Purged:
 def _matching(session: Session, rows: Rows, erasure: Erasure) -> str:
     """A condition that has only hashes, since Snowflake keeps every statement for a year."""
     tests = []
-    for column in (it for it in rows.columns.values() if erasure.is_in_column(it.name)):
-        text = _as_text(column)
+    for column in (it for it in rows.columns.values() if erasure.may_be_in(it.name)):
+        text, paths = _as_text(column), erasure.paths_in(column.name)
         hinted = " or ".join(f"contains(lower({text}), {literal(it)})" for it in erasure.hints)
         query = f"select distinct {text}, sha2({text}) from {rows.sql} where {hinted}"
         is_number = column.stored_as.startswith(("NUMBER", "FLOAT"))
@@ -88,7 +88,7 @@ def _matching(session: Session, rows: Rows, erasure: Erasure) -> str:
             literal(digest)
             for chunk in session.chunks(query, 10_000)
             for cell, digest in chunk
-            if erasure.matches(plain_number(cell) if is_number else cell)
+            if erasure.matches(plain_number(cell) if is_number else cell, paths)
         ]
         tests += [f"sha2({text}) in ({listed(found)})"] if found else []
     return f"coalesce({' or '.join(tests)}, false)" if tests else _NOTHING

@@ -50,7 +50,9 @@ def merge(draft: Draft, change: Merge, in_order: InOrder) -> Committed | Outrank
         removed[read_again[old_id or 0]] += rows
 
     incoming = draft.incoming(change.files)
-    deleted = deleted_keys.table_for(draft, rule, [it.old_id for it in change.read_again])
+    deleted = deleted_keys.table_for(
+        draft, rule, [it.old_id for it in change.read_again], is_needed=bool(change.stand_ins)
+    )
     places = draft.keep_result(_winners(draft, change, incoming, staying, deleted, in_order))
     by_file = f'select {FILE_ID}, max("#place"), max("#displaced"), sum("#displaced") from {places} group by {FILE_ID}'
     for file_id, worst_place, most_displaced, displaced in session.rows(by_file):
@@ -103,6 +105,12 @@ def _winners(
 def _apply(draft: Draft, change: Merge, winners: Rows, deleted: Rows | None) -> None:
     rule = change.rule
     deletes = deleted_keys.is_deletion(draft, rule, winners.columns)
+    if change.stand_ins:
+        tests = (
+            f"{FILE_ID} = {file_id:d} and {is_among(ROW_NUMBER, own)}"
+            for file_id, own in change.stand_ins.items()
+        )
+        deletes = f"({' or '.join((deletes, *tests))})"
     same_key = " and ".join(
         f"stored.{draft.columns[it].sql} = winner.{draft.columns[it].sql}" for it in rule.keys
     )

@@ -5,7 +5,7 @@ from bucketload.destinations.periods import MAX_PERIODS, Period, Plan, check_cou
 from bucketload.destinations.snowflake import columns, writing
 from bucketload.destinations.snowflake.draft import Draft
 from bucketload.destinations.snowflake.overlap import have_a_row_in_common
-from bucketload.destinations.snowflake.rows import FILE_ID
+from bucketload.destinations.snowflake.rows import FILE_ID, ROW_NUMBER
 from bucketload.destinations.snowflake.sql import is_among, listed
 
 _NUMBER, _ROWS = '"its number"', '"its rows"'  # No file's column can have a name with a space.
@@ -51,6 +51,8 @@ def overwrite_periods(draft: Draft, change: OverwritePeriods) -> Committed | NoR
         draft.remove(read_again)
     if any(period.stored for period in plan.taken.values()):
         draft.remove(is_taken)
+    if change.stand_ins:
+        incoming = incoming.where(f"not {is_among(ROW_NUMBER, change.stand_ins)}")
     if plan.taken:
         writing.add_rows(draft, change.files, incoming.where(is_taken) if plan.outdated_rows else incoming)
-    return plan.committed(read_again_rows, left)
+    return plan.committed(read_again_rows, left, lambda: draft.table.count(session))

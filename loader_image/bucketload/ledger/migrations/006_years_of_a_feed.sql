@@ -16,6 +16,9 @@ create index entries_not_cleared on bucketload.entries (target_id) where clearin
 alter table bucketload.objects
     add is_moved boolean not null default false, -- it has a new URI, and no listing has shown it there yet
     add copied_at timestamptz; -- the time that it has there, which says nothing of its age
+create index objects_moved on bucketload.objects (target_id) where is_moved;
+
+alter table bucketload.targets add has_adopted_rows boolean not null default false; -- so it must not turn up empty
 
 -- Each path that a source has had, with its last settings there.
 create table bucketload.sources (
@@ -24,6 +27,7 @@ create table bucketload.sources (
     path text not null,
     config text not null,
     seen_at timestamptz not null default now(), -- to the hour
+    adopted_before timestamptz,
     pruned_at timestamptz,
     granted text[] not null default '{}',
     primary key (target_id, name, path)
