@@ -28,7 +28,7 @@ def test_person_leaves_no_trace_and_stays_out(landing):
 
     landing.act("reload")
     landing.load({"b.csv": f"email,n\nANN@example.com,bad\n{ANN},too,wide\ndi@example.com,9\n"})
-    assert "left out 2 erased rows" in landing.entry("b.csv").message
+    assert "left out 1 erased row; 1 bad row" in landing.entry("b.csv").message
     assert (3, 9) in landing.rows("_row_number, n")
     landing.act("restore", ids=[first])
     assert (landing.traces_of(ANN), sorted(landing.column("n"))) == ([], [2, 8, 9])
@@ -124,7 +124,7 @@ def test_person_is_found_under_a_columns_other_names(landing):
     landing.load({"a.jsonl": json_lines({"id": 2, "user": {}}, {"id": 3, "user": {"email": ANN}})})
     landing.configure(columns={"person": {"aliases": ["user"]}})
     assert "erased 1 row, 1 replaced row" in erase(landing, f"person.email={ANN}")
-    landing.configure(json={"flatten": 1})
+    landing.configure(columns={"person": {"aliases": ["user"]}}, json={"flatten": 1})
     landing.load({"b.jsonl": json_lines({"id": 4, "user": {"email": ANN}}, {"id": 5, "user": {"n": 1}})})
     assert (sorted(landing.column("id")), landing.traces_of(ANN)) == ([2, 5], [])
 

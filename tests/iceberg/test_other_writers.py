@@ -55,7 +55,7 @@ def test_a_nested_column_survives_the_rewrite_of_its_file(landing, table):
     tags = iceberg.ListType(9, iceberg.StringType(), element_required=False)
     rows = [(1, "old", ["a", "b"]), (2, "old", ["c"])]
     landing.destination.create(landing.table, {"id": "bigint", "name": "text", "tags": tags}, rows)
-    landing.configure(mode="merge", merge_key=["id"])
+    landing.configure(mode="merge", merge_key=["id"], modified_after="2000-01-01")
     landing.load({"a.csv": "id,name\n2,new\n3,new\n"})
     assert sorted(landing.rows()) == [(1, "old", ["a", "b"]), (2, "new", ["c"]), (3, "new", [])]
     landing.load({"b.csv": "id,tags\n4,d\n"})
@@ -102,6 +102,7 @@ def test_a_tag_keeps_its_rows(landing, table):
 @pytest.mark.catalog("iceberg")
 def test_format_1_is_refused_until_it_is_upgraded(landing, table):
     landing.destination.create(landing.table, {"id": "bigint"}, [(1,)], properties={"format-version": "1"})
+    landing.configure(modified_after="2000-01-01")
     with pytest.raises(ConfigError, match="format-version to 2"):
         landing.load({"a.csv": "id\n2\n"})
     table().transaction().upgrade_table_version(2).commit_transaction()

@@ -171,7 +171,7 @@ def test_replaced_rows_that_a_restored_ledger_does_not_list_are_kept(ledgers, la
     location = reconcile(restored).split("does not list in ")[1].strip()
     maintain_twice(restored)
     assert (landing.destination.read_parquet(location)["id"].to_pylist(), restored.column("id")) == (
-        [1, 2],
+        [2],
         [1, 3],
     )
 

@@ -54,7 +54,7 @@ def test_a_warehouse_that_cannot_be_written(landing, warehouse, message):
 def test_a_table_with_a_bucket_to_itself_needs_a_side_path_for_corrections(landing):
     landing.client.create_bucket(Bucket=f"{landing.name}-table")
     landing.destination.create(landing.table, {"id": "bigint"}, location=f"s3://{landing.name}-table")
-    landing.load({"a.csv": "id\n1\n"})
+    landing.load({"a.csv": "id\n1\n3\n"})
     landing.load({"a.csv": "id\n1\n2\n"})
     assert "`side_path`" in landing.held("a.csv")
     side = landing.destination.variables(side_path=f"s3://{landing.destination.bucket}/side")

@@ -223,3 +223,12 @@ def test_unloading_says_or_restores_what_another_tool_had_loaded(landing, settin
         assert settings["mode"] == "merge"
         landing.run("reload", "--adopted", "--all")
     assert landing.rows() == [(1, "good")]
+
+
+def test_archive_that_was_copied_without_the_key_is_held(landing):
+    landing.configure(mode="merge", merge_key="id", after_load={"move_to": landing.uri("done/")})
+    for day in (1, 2):
+        landing.put_at(LONG_AGO + day, f"{day}.csv", f"id,day\n1,{day}\n")
+        landing.run("load")
+    move(landing, moved_from=None, mode="merge", merge_key="id")
+    assert (len(landing.load().held), landing.column("day")) == (2, [2])

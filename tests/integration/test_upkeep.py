@@ -178,3 +178,46 @@ def test_unloading_several_dumps_brings_none_of_them_back(landing):
         landing.load()
     for _ in range(2):
         assert (landing.run("unload", "bad*", "--yes").returncode, landing.column("n")) == (0, [0])
+
+
+def test_malformed_row_takes_nobody_else_with_it(landing):
+    landing.load({"a.csv": "id,email\n1,bob@example.com\n"})
+    landing.run("erase", "--where", "email=ann@example.com", "--yes")
+    landing.load({"b.csv": "id,email\n2,ann@example.com,3,cy@example.com\n4,di@example.com\n"})
+    assert ("line 2" in landing.held("b.csv"), landing.traces_of("ann@example.com")) == (True, [])
+
+
+@pytest.mark.parametrize(("where", "left"), [("user_id=2", 7), ("user.id=2", 2)])
+def test_field_is_not_taken_for_a_column_of_a_like_name(landing, where, left):
+    landing.load(
+        {"a.jsonl": json_lines({"user_id": 2, "user": {"id": 7}}, {"user_id": 7, "user": {"id": 2}})}
+    )
+    assert "erased 1 row," in landing.run("erase", "--where", where, "--yes").stdout
+    landing.run("reload", "--all")
+    assert landing.column("user_id") == [left]
+
+
+def test_alias_is_not_taken_for_the_tables_own_column(landing):
+    landing.destination.create(landing.table, {"id": "bigint generated always as identity"})
+    landing.configure(columns={"customer_id": {"aliases": ["id"]}})
+    landing.load({"a.csv": "id\n2\n9\n"})
+    landing.run("erase", "--where", "customer_id=2", "--yes")
+    assert landing.column("customer_id") == [9]
+
+
+@pytest.mark.parametrize(("where", "before"), [("user", 0), ("user.email", 0), ("user_email", 1)])
+def test_person_stays_out_when_flattening_changes(landing, where, before):
+    landing.configure(json={"flatten": before})
+    landing.load({"a.jsonl": json_lines(*({"id": n, "user": {"email": f"{n}@example.com"}} for n in (1, 2)))})
+    landing.run("erase", "--where", f"{where}=1@example.com", "--yes")
+    landing.configure(json={"flatten": 1 - before})
+    assert (landing.run("reload", "--all").returncode, landing.column("id")) == (0, [2])
+
+
+def test_rebuilding_a_merge_says_that_overwritten_versions_are_left_out(landing):
+    landing.configure(mode="merge", merge_key="id")
+    for number in (1, 2):
+        landing.load({"a.csv": f"id\n{number}\n"})
+    assert "overwritten" not in landing.run("reload", "--all").stdout
+    landing.destination.drop(landing.table)
+    assert "left out 1 overwritten version" in landing.run("reload", "--all").stdout

@@ -102,6 +102,8 @@ def reload(
     )
     operation = (lambda *arguments: find(*arguments[:-1])) if dry_run else do
     done = "would reload" if dry_run else "to reload"
+    if everything and not adopted:
+        _mention_overwritten(source_file)
     source = _run_operation(
         operation, source_file, files, done, "adopted" if adopted else "loaded", reloading.left_out, **utc
     )
@@ -173,6 +175,20 @@ def _run_operation(
         )
     click.echo("\n".join([f"{source.name}: {plural(len(entries), 'file')} {outcome}", *name_some(entries)]))
     return source
+
+
+def _mention_overwritten(source_file: str) -> None:
+    from bucketload.config import read_source
+    from bucketload.ledger.connection import Ledger
+    from bucketload.pipeline import reloading
+
+    source = read_source(source_file)
+    with Ledger() as ledger:
+        if count := ledger.run(reloading.overwritten_and_lost, source):
+            click.echo(
+                f"left out {plural(count, 'overwritten version')}, so rows that no later file has will be missing. "
+                "Send those versions again under other names, and then the newer ones"
+            )
 
 
 def _mention_adopted(source: "Source") -> None:

@@ -79,13 +79,14 @@ def erase(source_file: str, conditions: Sequence[str], no_search: bool, yes: boo
     from bucketload.config import read_source
     from bucketload.ledger.connection import Ledger
     from bucketload.pipeline import erasing
+    from bucketload.pipeline.naming_a_person import erasure_for
     from bucketload.pipeline.searching import Search
     from bucketload.storage.s3 import S3
 
     name, values = _column_and_values(conditions)
     source = read_source(source_file)
     with Ledger() as ledger:
-        erasure = ledger.run(erasing.erasure_for, source, name, values)
+        erasure = ledger.run(erasure_for, source, name, values)
         rows = plural(erasing.count_rows(source, erasure, ledger), "row")
         ask_first(
             [f"{rows} will leave {source.full_table} for good, and no row like them will load again"], yes

@@ -243,19 +243,6 @@ class Source(Section):
         paths = (*self.dropped_fields, *self.dropped_headers)
         return (*paths, *(it for path in paths for it in drops.before_flattening(path, self.json_.flatten)))
 
-    @property
-    def synonyms(self) -> list[list[tuple[str, ...]]]:
-        """For each column, all that files call it. Of several paths in `from`, none is sure to be the column."""
-        return [
-            [
-                (name,),
-                *((alias,) for alias in it.aliases),
-                *(tuple(path.split(".")) for path in it.from_ if len(it.from_) == 1),
-            ]
-            for name, it in self.columns.items()
-            if it.aliases or it.from_
-        ]
-
     @cached_property
     def dropped_headers(self) -> tuple[tuple[str, ...], ...]:
         return drops.dropped_headers(self.columns)

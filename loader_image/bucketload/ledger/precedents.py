@@ -106,18 +106,23 @@ def in_former_paths(
     """For each entry that has one, another path of the table's from which a file of the same name had rows.
 
     In a path that the source itself has had, the name is enough, or for a snapshot the name and the size. In another
-    source's, which may be this one's under its old name, it must have the same bytes.
+    source's, which may be this one's under its old name, it must have the same bytes. An archived file counts by
+    its bytes alone, as its archive may have been copied too.
     """
     query = """
         select new.id, other.path
         from unnest(%(ids)s::bigint[], %(names)s::text[], %(sizes)s::bigint[], %(hashes)s::bytea[])
                  as new (id, name, size, sha256),
              bucketload.sources other
-        where other.target_id = %(target)s and other.path <> %(path)s and exists (
+        where other.target_id = %(target)s and other.path <> %(path)s and (exists (
             select from bucketload.objects object join bucketload.entries old on old.object_id = object.id
             where object.target_id = %(target)s and uri = other.path || new.name and (rows > 0 or state = 'adopted')
               and (old.sha256 = new.sha256 or other.name = %(source)s and (%(any_size)s or old.size = new.size))
-        )
+        ) or other.name = %(source)s and exists (
+            select from bucketload.entries old join bucketload.objects object on object.id = old.object_id
+            where old.target_id = %(target)s and old.sha256 = new.sha256 and cleared_at is not null and rows > 0
+              and starts_with(uri, other.path) and not starts_with(uri, %(path)s)
+        ))
         order by other.seen_at
     """
     values = {

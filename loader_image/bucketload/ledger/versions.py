@@ -226,3 +226,13 @@ def in_merge_order(transaction: Transaction, entry_ids: Collection[int]) -> list
         where entry.id = any(%s::bigint[]) order by modified_at, uri, coalesce(reload_of, entry.id), entry.id
     """
     return [row.id for row in transaction.execute(query, [list(entry_ids)])]
+
+
+def count_overwritten(transaction: Transaction, target: Target) -> int:
+    """The versions that had rows, and whose object has since loaded other bytes."""
+    query = """
+        select count(distinct (old.object_id, old.sha256)) from bucketload.entries old
+        join bucketload.entries new on new.object_id = old.object_id and new.state = 'loaded'
+        where old.target_id = %s and old.state = 'replaced' and old.rows > 0 and old.sha256 <> new.sha256
+    """
+    return int(transaction.execute(query, [target.id]).fetchall()[0][0])

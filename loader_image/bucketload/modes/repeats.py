@@ -66,7 +66,7 @@ def _moved(transaction: Transaction, job: Job, files: Sequence[Prepared]) -> dic
         if source.mode == "append" and duplicates.lock_and_find(transaction, job.target, [file.sha256]):
             continue  # It is known for a copy, and the mode will say so.
         problem = (
-            f"a file of its name was loaded from {printable(folders[file.id])}, which may be the former path"
+            f"a file like it was loaded from {printable(folders[file.id])}, which may be the former path"
         )
         new_files = replace(_LOAD_THEM, when="if these are other files")
         cause = Cause(Kind.DUPLICATE, problem, (_moved_from(folders[file.id]), new_files))

@@ -4,7 +4,6 @@ Every step can be repeated, so an erasure that was cut short is finished by runn
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bucketload.config import Source
@@ -12,7 +11,7 @@ from bucketload.destinations import destination_of
 from bucketload.destinations.changes import Committed, Erase, Erased
 from bucketload.destinations.interface import Purged
 from bucketload.errors import BadFile, Refused
-from bucketload.errors.wording import listed, plural, printable
+from bucketload.errors.wording import plural
 from bucketload.ledger import entries, erasures, locks, picks, targets
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.settlements import Settlement
@@ -21,14 +20,8 @@ from bucketload.modes import mode_of
 from bucketload.modes.merge import merge_rule
 from bucketload.pipeline import changing, tables
 from bucketload.pipeline.searching import Search
-from bucketload.schema.deletion_marks import typed_marks
-from bucketload.schema.erasures import Erasure, plain_number
-from bucketload.schema.names import column_name, path_below
-from bucketload.schema.types import INTEGERS, TEXTS, ColumnType
-from bucketload.validate.header_names import match_headers
+from bucketload.schema.erasures import Erasure
 
-_NUMBERS = (*INTEGERS, "numeric")
-_MAY_NAME_A_PERSON = (*TEXTS, *_NUMBERS, "uuid", "inet", "json", "jsonb")
 _IN_POSTGRESQL = (
     "PostgreSQL's own files until it has vacuumed them, its write-ahead log, its replicas and its backups"
 )
@@ -55,33 +48,6 @@ class Report:
 
     def left(self) -> list[str]:
         return [*self.purged.left, _IN_POSTGRESQL]
-
-
-def erasure_for(transaction: Transaction, source: Source, name: str, values: Sequence[str]) -> Erasure:
-    """`name` is a column, or a dotted path into one. Raises Refused if it cannot be what the person means."""
-    target = targets.find_or_add(transaction, source)
-    changing.lock_if_remote(transaction, target)
-    table, steps = tables.current(transaction, target).columns, name.split(".")
-    known = {*table, *source.named_columns}
-    starts = [".".join(steps[:count]) for count in range(len(steps), 0, -1)]
-    columns = [match_headers([start], source.named_columns, table)[0] for start in starts]
-    if (found := next((at for at, it in enumerate(columns) if it in known), None)) is None and table:
-        raise Refused(
-            f"nothing was erased: {target.name} has no column {printable(name)}. It has {listed(table, 30)}"
-        )
-    # Before a table exists, a dotted name is taken for a path.
-    found = len(steps) - 1 if found is None else found
-    column, path = columns[found], steps[len(steps) - found :]
-    if column in table and (type := table[column].type):
-        values = _with_typed_spellings(column, type, bool(path), values)
-    if source.declared(column).drop or any(
-        path_below(it, (column, *path)) is not None for it in source.dropped_fields
-    ):
-        raise Refused(
-            f"nothing was erased: the source drops {printable(name)}, so no row can be found by it. Erase by an id"
-        )
-    erasure = Erasure.of((column, *map(column_name, path)), values, erasures.salt_of(transaction, target))
-    return erasure.with_synonyms(source.synonyms)
 
 
 def count_rows(source: Source, erasure: Erasure, ledger: Ledger) -> int:
@@ -116,17 +82,6 @@ def erase(source: Source, erasure: Erasure, ledger: Ledger, search: Search, who:
     report.purged = ledger.run(_purge, target, erasure)
     ledger.run(picks.record_action, sorted(report.file_ids), "erase", who)
     return report
-
-
-def _with_typed_spellings(column: str, type: ColumnType, has_path: bool, values: Sequence[str]) -> list[str]:
-    if type.name not in _MAY_NAME_A_PERSON or (has_path and type.name not in (*TEXTS, "json", "jsonb")):
-        what = "has no fields" if has_path else "cannot name a person exactly"
-        raise Refused(f"nothing was erased: {column} is {type}, which {what}. Erase by an id or an address")
-    if type.name not in (*_NUMBERS, "inet"):
-        return list(values)
-    if len(typed := typed_marks(values, type)) < len(values):
-        raise Refused(f"nothing was erased: {column} is {type}, and a value is not")
-    return [*values, *map(plain_number, typed)]
 
 
 def _bar(transaction: Transaction, target: Target, erasure: Erasure, who: str) -> None:

@@ -183,3 +183,11 @@ def _start_over(transaction: Transaction, target: Target, source: Source) -> Non
         unlisted = versions.to_read_again(transaction, [it.id for it in of_other_sources if it.is_cleared])
         transitions.add_reloads(transaction, None, unlisted)
         listings.list_replaced_again(transaction, target)
+
+
+def overwritten_and_lost(transaction: Transaction, source: Source) -> int:
+    """If the table was lost, how many versions may have had rows in it, though a later one has taken their name."""
+    target = targets.find_or_add(transaction, source)
+    if not source.key_columns or source.keeps_versions or tables.is_intact(transaction, target):
+        return 0
+    return versions.count_overwritten(transaction, target)

@@ -27,7 +27,7 @@ from bucketload.schema.table import type_in
 from bucketload.schema.types import NUMBERS
 from bucketload.storage.s3 import S3
 from bucketload.validate.erased_rows import erased_rows, may_be_erased
-from bucketload.validate.header_names import match_headers
+from bucketload.validate.header_names import column_finder, match_headers
 
 _EVER = timedelta(days=100_000)
 
@@ -130,15 +130,16 @@ class Search:
 
     def _rows_in(self, chunk: Chunk, source: Source) -> set[int]:
         """In a file that lacks the column, as one with other headers does, an address counts in any column."""
-        erasure = self._erasure.with_synonyms(source.synonyms)
+        column_of = column_finder(source.named_columns, self._table)
+        erasure = self._erasure.for_files(column_of)
         names = match_headers(chunk.headers, source.named_columns, self._table)
-        found = {*erased_rows(chunk, names, [erasure])}
+        found = {*erased_rows(chunk, names, [erasure], column_of)}
         found.update(it for it in chunk.faults if may_be_erased(chunk, it, names, erasure))
         for name, cells in zip(names, chunk.columns, strict=True):
             if erasure.is_column(name) and (type := type_in(self._table, name)) and type.name in NUMBERS:
-                found.update(np.flatnonzero(is_erased_number(cells.values, name, erasure)).tolist())
+                found.update(np.flatnonzero(is_erased_number(cells.values, erasure)).tolist())
             elif chunk.is_grid and not any(map(erasure.is_column, names)):
-                is_suspect = is_erased(cells.values, "_".join(erasure.names[0]), erasure)
+                is_suspect = is_erased(cells.values, {()}, erasure)
                 found.update(
                     it
                     for it in np.flatnonzero(is_suspect).tolist()

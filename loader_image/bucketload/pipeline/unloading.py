@@ -9,7 +9,7 @@ from bucketload.destinations import destination_of
 from bucketload.destinations.changes import Committed, Unload
 from bucketload.errors import BadFile, Refused
 from bucketload.errors.wording import plural, printable
-from bucketload.ledger import archives, entries, locks, picks, sources, targets, unloading, versions
+from bucketload.ledger import archives, entries, locks, picks, targets, unloading, versions
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
@@ -97,9 +97,7 @@ def look_before_unloading(source: Source, pick: Pick, ledger: Ledger, s3: S3) ->
     if source.mode == "snapshot" and not rows:
         return Unloading(source, files, rows)
     refills, gone = _refills(source, target, files, ledger, s3.for_source(source))
-    was_taken_over = (
-        None in counts or source.modified_after or ledger.run(sources.adopted_before, target, source)
-    )
+    was_taken_over = None in counts or source.modified_after or ledger.run(targets.has_adopted_rows, target)
     is_whole = source.mode == "snapshot" and not source.snapshot.per and bool(refills or gone)
     replaced_any = ledger.run(unloading.has_replaced_rows, [it.id for it in files])
     return Unloading(

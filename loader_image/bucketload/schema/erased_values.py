@@ -1,17 +1,19 @@
 """Finding erased values in a column of Arrow values."""
 
+from collections.abc import Set
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bucketload.schema.arrays import Mask, to_mask
-from bucketload.schema.erasures import NUMBER_SPELLINGS, Erasure, plain_number
+from bucketload.schema.erasures import NUMBER_SPELLINGS, Erasure, Name, plain_number
 from bucketload.schema.render import as_text, simplify
 
 
-def is_erased(values: pa.Array, column: str, erasure: Erasure, are_numbers: bool = False) -> Mask:
-    """`are_numbers` is for numbers that are held as text."""
-    texts, paths = as_text(values := simplify(values)), erasure.paths_in(column)
-    distinct = (texts if "" in paths else texts.filter(pc.match_substring(texts, "{"))).unique().drop_null()
+def is_erased(values: pa.Array, paths: Set[Name], erasure: Erasure, are_numbers: bool = False) -> Mask:
+    """`paths` are from `Erasure.paths_in`. `are_numbers` is for numbers that are held as text."""
+    texts = as_text(values := simplify(values))
+    distinct = texts.unique().drop_null()
     if all(erasure.hints):
         distinct = distinct.filter(
             pc.match_substring_regex(distinct, "|".join(erasure.hints), ignore_case=True)
@@ -23,9 +25,9 @@ def is_erased(values: pa.Array, column: str, erasure: Erasure, are_numbers: bool
     return to_mask(pc.is_in(texts, pa.array(found, pa.string())))
 
 
-def is_erased_number(values: pa.Array, column: str, erasure: Erasure) -> Mask:
+def is_erased_number(values: pa.Array, erasure: Erasure) -> Mask:
     """For cells that have not been converted."""
-    texts, as_written = as_text(simplify(values)), is_erased(values, column, erasure, are_numbers=True)
+    texts, as_written = as_text(simplify(values)), is_erased(values, {()}, erasure, are_numbers=True)
     for pattern, replacement in NUMBER_SPELLINGS:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
-    return as_written | is_erased(texts, column, erasure, are_numbers=True)
+    return as_written | is_erased(texts, {()}, erasure, are_numbers=True)

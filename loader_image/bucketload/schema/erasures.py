@@ -4,13 +4,13 @@ import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple, Self
 
-from bucketload.schema.names import match_key
+from bucketload.schema.names import path_below
 
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _HAS_NO_CASE = re.compile(rf"[^@\s]+@[^@\s]+\.[^@\s]+|{_UUID}")
@@ -31,37 +31,39 @@ class Erasure:
     """The rows that have one of some values in a column, or in a field inside its JSON."""
 
     names: tuple[Name, ...]
-    """The first is what a person asked for, and the others mean the same."""
+    """The first is what a person asked for, and the others are what that may be called before it is flattened."""
     salt: bytes
     digests: frozenset[bytes]
     hints: tuple[str, ...] = ("",)
     """Any text with one of the values has one of these, in lower case. They narrow a search, and are never stored."""
+    former_names: tuple[Name, ...] = ()
+    """What rows that were stored earlier may call it. They are not barred, as a name can come to mean another thing."""
 
     @classmethod
     def of(cls, name: Name, values: Sequence[str], salt: bytes) -> Self:
         digests = frozenset(_digest(value, salt) for value in values)
         return cls((name,), salt, digests, tuple(set(map(_hint, values))))
 
-    def with_synonyms(self, groups: Iterable[Sequence[Name]]) -> Self:
-        """Each group has names for one thing."""
-        names = list(self.names)
-        for group in groups:
-            keys = set(map(_joined, group))
-            rests = [it[at:] for it in names for at in range(1, len(it) + 1) if _joined(it[:at]) in keys]
-            names += [(*start, *rest) for rest in rests for start in group]
-        return replace(self, names=tuple(dict.fromkeys(names)))
+    def for_files(self, column_of: Callable[[str], str]) -> Self:
+        """With the names that its columns have now. `column_of` gives a header's column."""
+        renamed = ((column_of(column), *path) for column, *path in self.names)
+        return replace(self, names=tuple(dict.fromkeys((*self.names, *renamed))), former_names=())
 
-    def paths_in(self, column: str) -> set[str]:
-        """What is left of each name after the column's own. So `user.email` and `user_email` find each other."""
-        return {rest for it in self.names if (rest := _after(match_key(column), _joined(it))) is not None}
+    def paths_in(self, *column: str) -> set[Name]:
+        """Where the values would be inside a column, or inside a field that was flattened. () is all of it."""
+        own = (
+            () if path_below(it, column) is not None else path_below(column, it)
+            for it in (*self.names, *self.former_names)
+        )
+        return {it for it in own if it is not None}
 
     def is_column(self, name: str) -> bool:
-        return "" in self.paths_in(name)
+        return () in self.paths_in(name)
 
     def may_be_in(self, column: str) -> bool:
         return bool(self.paths_in(column))
 
-    def matches(self, cell: str, paths: Iterable[str] = ("",)) -> bool:
+    def matches(self, cell: str, paths: Iterable[Name] = ((),)) -> bool:
         """A number must be given without zeros at the end of its fraction."""
         return any(_digest(text, self.salt) in self.digests for it in paths for text in _texts_at(cell, it))
 
@@ -107,20 +109,11 @@ def _hint(value: str) -> str:
     return start[0].lower() if start else ""
 
 
-def _joined(name: Name) -> str:
-    first, *keys = map(match_key, name)
-    return "".join((first, *(key.lstrip("_") for key in keys)))
-
-
-def _after(key: str, path: str) -> str | None:
-    return path.removeprefix(key) if path.startswith(key) else None
-
-
 def _unescaped(text: str) -> str:
     return re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), text)
 
 
-def _texts_at(value: Any, path: str) -> Iterator[str]:
+def _texts_at(value: Any, path: Name) -> Iterator[str]:
     """A path goes through lists, and through JSON inside a string. At its end, all that a list or an object holds."""
     if isinstance(value, str):
         if not path:
@@ -135,7 +128,7 @@ def _texts_at(value: Any, path: str) -> Iterator[str]:
             yield from _texts_at(item, path)
     elif isinstance(value, dict):
         for key, member in value.items():
-            if (rest := _after(match_key(key).lstrip("_"), path) if path else "") is not None:
+            if (rest := path_below(key.split("."), path) if path else ()) is not None:
                 yield from _texts_at(member, rest)
 
 

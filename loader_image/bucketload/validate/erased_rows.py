@@ -1,7 +1,7 @@
 """Finding the rows of people who were erased, as a file is read."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -19,19 +19,24 @@ ErasedRows = dict[int, set[str]]
 """Each row, with the columns in which it has an erased value."""
 
 
-def erased_rows(chunk: Chunk, names: Sequence[str], erasures: Sequence[Erasure]) -> ErasedRows:
-    """By their cells as they are written. `names` has the column of each header."""
+def erased_rows(
+    chunk: Chunk, names: Sequence[str], erasures: Sequence[Erasure], column_of: Callable[[str], str]
+) -> ErasedRows:
+    """By their cells as they are written. `names` has the column of each header.
+
+    A malformed row is never among them, since it may have swallowed other people's.
+    """
     found: ErasedRows = defaultdict(set)
-    for erasure in erasures:
-        for header, name, cells in zip(chunk.headers, names, chunk.columns, strict=True):
-            for own in filter(erasure.may_be_in, {name, column_name(header)}):
+    for header, name, cells in zip(chunk.headers, names, chunk.columns, strict=True) if erasures else ():
+        first, *keys = header.split(".")
+        flattened = [(first, *keys), (column_of(first), *keys)] if keys and not chunk.is_grid else []
+        for erasure in erasures:
+            if paths := {path for it in ((name,), *flattened) for path in erasure.paths_in(*it)}:
                 for index in np.flatnonzero(
-                    is_erased(cells.values, own, erasure, cells.surely_numbers)
+                    is_erased(cells.values, paths, erasure, cells.surely_numbers)
                 ).tolist():
                     found[index].add(name)
-        for index in (it for it in chunk.faults if erasure.stands_out_in(chunk.place(it).raw or "")):
-            found[index].update(names)
-    return found
+    return {index: columns for index, columns in found.items() if index not in chunk.faults}
 
 
 def erased_once_typed(
@@ -45,7 +50,7 @@ def erased_once_typed(
             if type == "uuid" and typed.null_count < len(typed):
                 typed = pa.ExtensionArray.from_storage(pa.uuid(), typed.cast(pa.binary(16)))
             if type in (*NUMBERS, "uuid"):
-                for index in np.flatnonzero(is_erased(typed, name, erasure, type != "uuid")).tolist():
+                for index in np.flatnonzero(is_erased(typed, {()}, erasure, type != "uuid")).tolist():
                     found[index].add(name)
     return found
 
@@ -57,9 +62,9 @@ def may_be_erased(chunk: Chunk, index: int, names: Sequence[str], erasure: Erasu
         return any(
             erasure.is_column(name) and erasure.may_match(it.text_at(index) or "") for name, it in named
         )
-    cells = chunk.faults[index].cells
-    if not cells:
-        return erasure.is_mentioned_in(chunk.place(index).raw or "")
+    cells, raw = chunk.faults[index].cells, chunk.place(index).raw or ""
+    if not cells or erasure.stands_out_in(raw) or "\n" in raw.strip():
+        return erasure.is_mentioned_in(raw)
     own = names[: len(names) - chunk.added_columns]
     extra = len(cells) - len(own)
     return any(

@@ -1,6 +1,7 @@
 """Which column each of a file's headers means."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 
 from bucketload.config import Column
 from bucketload.schema.names import column_name, match_key
@@ -24,3 +25,8 @@ def match_headers(headers: Sequence[str], declared: Mapping[str, Column], table:
             name or (similar if similar and (dropped or similar not in taken) else column_name(header))
         )
     return names
+
+
+def column_finder(declared: Mapping[str, Column], table: Table) -> Callable[[str], str]:
+    """Return a function that gives a lone header's column."""
+    return cache(lambda header: match_headers([header], declared, table)[0])

@@ -22,7 +22,7 @@ from bucketload.schema.names import column_name
 from bucketload.schema.table import Table
 from bucketload.validate.belonging import Belonging
 from bucketload.validate.erased_rows import ErasedRows, erased_rows, may_be_erased
-from bucketload.validate.header_names import match_headers
+from bucketload.validate.header_names import column_finder, match_headers
 from bucketload.validate.rejects import Reject
 
 
@@ -49,7 +49,8 @@ class HeaderMatcher:
     ) -> None:
         """For a new table, `usual` is the columns that most of the run's files have. `competing` is as in `Rules`."""
         self._source, self._table = source, table
-        self.erasures = [it.with_synonyms(source.synonyms) for it in erasures]
+        self._column_of = column_finder(source.named_columns, table)
+        self.erasures = [it.for_files(self._column_of) for it in erasures]
         self._competing = competing
         self.belonging = Belonging(source, table, usual, max_columns)
         # JSON keys and their columns, from all chunks so far, so that two spellings of a key always meet.
@@ -60,7 +61,9 @@ class HeaderMatcher:
     def columns(self, chunk: Chunk) -> MatchedColumns:
         """Return a chunk's cells by column name, without the columns and fields that are ignored or dropped."""
         names = self._names(chunk)
-        matched = MatchedColumns({}, defaultdict(dict), erased_rows(chunk, names, self.erasures))
+        matched = MatchedColumns(
+            {}, defaultdict(dict), erased_rows(chunk, names, self.erasures, self._column_of)
+        )
         if matched.erased:
             chunk = self._without(matched.erased, chunk, names)
         headers: dict[str, str] = {}

@@ -91,7 +91,7 @@ def _columns(version: Version, erasure: Erasure) -> list[Column]:
 def _matching(rows: pa.RecordBatch, erasure: Erasure) -> Mask:
     found = np.zeros(len(rows), bool)
     for name in filter(erasure.may_be_in, rows.schema.names):
-        found |= is_erased(rows[name], name, erasure)
+        found |= is_erased(rows[name], erasure.paths_in(name), erasure)
     return found
 
 
@@ -109,7 +109,7 @@ def _has_any(parquet: pq.ParquetFile, erasure: Erasure, names_by_id: Mapping[int
     }
     own = [name for name, now in present.items() if erasure.may_be_in(now)]
     return bool(own) and any(
-        is_erased(rows[name], present[name], erasure).any()
+        is_erased(rows[name], erasure.paths_in(present[name]), erasure).any()
         for rows in batches_of(parquet, own)
         for name in own
     )
