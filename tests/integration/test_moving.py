@@ -232,3 +232,7 @@ def test_archive_that_was_copied_without_the_key_is_held(landing):
         landing.run("load")
     move(landing, moved_from=None, mode="merge", merge_key="id")
     assert (len(landing.load().held), landing.column("day")) == (2, [2])
+    landing.configure(
+        mode="merge", merge_key="id", path=f"s3://{landing.name}/new/", moved_from=landing.uri("")
+    )
+    assert (landing.load().is_empty, len(landing.entries())) == (True, 2)

@@ -149,14 +149,16 @@ def has_cleared_any(transaction: Transaction, target: Target, source: Source) ->
     return bool(transaction.execute(query, [target.id, source.path]).rowcount)
 
 
-def follow_move(transaction: Transaction, source: Source, old: str) -> None:
-    """An archive inside the old folder was copied with it. If `move_to` names its new place, that is the one in use."""
+def follow_move(transaction: Transaction, source: Source, old: str) -> list[str]:
+    """An archive inside the old folder was copied with it. Gives the new places. One that `move_to` names is in use."""
+    places = []
     for folder in (
         it
         for it in folders_below(transaction, old)
         if not it.startswith(source.path) or old.startswith(source.path)
     ):
         add_folder(transaction, new := source.path + folder.removeprefix(old))
+        places.append(new)
         statement = """
             update bucketload.copies own set location = %(new)s || substr(location, length(%(old)s) + 1)
             where starts_with(location, %(old)s) and not exists (
@@ -165,6 +167,7 @@ def follow_move(transaction: Transaction, source: Source, old: str) -> None:
         """
         if new == source.archive_folder:
             transaction.execute(statement, {"old": folder, "new": new})
+    return places
 
 
 def copy_of(transaction: Transaction, uri: str, etag: str) -> Copy | None:

@@ -31,7 +31,9 @@ def follow_move(transaction: Transaction, target: Target, source: Source, who: s
             f"`moved_from`: no file has been seen in {printable(old)}. The source's last path was "
             f"{printable(sources.former_paths(transaction, target, source)[0])}"
         )
-    archives.follow_move(transaction, source, old)
+    for archive in archives.follow_move(transaction, source, old):
+        listed_by_mistake = moves.objects_below(transaction, target, archive)
+        transitions.forget_unless_loaded(transaction, [it.id for it in listed_by_mistake])
     doubled = moves.rename(transaction, target, own, old, source.path)
     if mode_of(source).keeps_replaced_rows:  # A reload takes the place of both readings.
         transitions.add_reloads(transaction, source, doubled)
