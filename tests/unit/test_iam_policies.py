@@ -18,7 +18,7 @@ from botocore.exceptions import ClientError
 
 from bucketload.errors import FileGone
 from bucketload.ledger.picks import Pick
-from bucketload.pipeline.erasing import erasure_for
+from bucketload.pipeline.naming_a_person import erasure_for
 from bucketload.pipeline.plan import update_batch, would_load
 from bucketload.pipeline.preview import preview
 from bucketload.pipeline.searching import Search
