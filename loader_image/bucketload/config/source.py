@@ -278,6 +278,16 @@ class Source(Section):
         return self.by_folder or self.by_manifest
 
     @property
+    def contract(self) -> dict[str, object]:
+        """The settings that a table keeps once it has been loaded."""
+        return {
+            "mode": self.mode,
+            "merge_key": sorted(self.merge_key),
+            "order_by": self.order_by,
+            "delete_when": self.deletion_marks,
+        }
+
+    @property
     def key_columns(self) -> list[str]:
         """The columns by which a row takes the place of others."""
         return [*self.merge_key, *self.snapshot.per]

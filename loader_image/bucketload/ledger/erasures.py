@@ -26,6 +26,10 @@ class KeptReject(NamedTuple):
     reason: str
     raw: str
 
+    @property
+    def text(self) -> str:
+        return f"{self.raw}\n{self.reason}"
+
 
 def salt_of(transaction: Transaction, target: Target) -> bytes:
     query = "select salt from bucketload.targets where id = %s"

@@ -53,12 +53,8 @@ def _different_rules(table: str, sharing: Sources) -> Iterator[str]:
 
 def _rules_of(source: Source) -> dict[str, object]:
     """What a table can have only one of. The keys for merging are compared only between sources that merge."""
-    merging = {
-        "merge_key": sorted(source.merge_key),
-        "order_by": source.order_by,
-        "delete_when": source.deletion_marks,
-    }
-    return {"mode": source.mode, "partition_by": source.partition_by, **(merging if source.merge_key else {})}
+    merging = source.contract if source.merge_key else {}
+    return {"mode": source.mode, "partition_by": source.partition_by, **merging}
 
 
 def _different_types(table: str, sharing: Sources) -> Iterator[str]:

@@ -38,7 +38,7 @@ def establish(transaction: Transaction, target: Target, source: Source) -> int:
     changing.lock_table(transaction, target)
     if not targets.has_loaded_rows(transaction, target):
         destination_of(target, transaction).reset(new_merge_key=True)
-        targets.set_contract(transaction, target, _contract_of(source))
+        targets.set_contract(transaction, target, source.contract)
     elif (removed := _correct_deletions(transaction, target, source)) is not None:
         return removed
     else:
@@ -60,19 +60,10 @@ def _cannot_change(target: Target, key: str, value: object) -> ConfigError:
     )
 
 
-def _contract_of(source: Source) -> dict[str, Any]:
-    return {
-        "mode": source.mode,
-        "merge_key": sorted(source.merge_key),
-        "order_by": source.order_by,
-        "delete_when": source.deletion_marks,
-    }
-
-
 def _differences(transaction: Transaction, target: Target, source: Source) -> dict[str, Any]:
     """The table's value for each key where the source has another."""
     stored = targets.contract(transaction, target)
-    return {key: stored.get(key) for key, value in _contract_of(source).items() if stored.get(key) != value}
+    return {key: stored.get(key) for key, value in source.contract.items() if stored.get(key) != value}
 
 
 def _correct_deletions(transaction: Transaction, target: Target, source: Source) -> int | None:
@@ -96,7 +87,7 @@ def _correct_deletions(transaction: Transaction, target: Target, source: Source)
         transaction,
         target,
         ApplyDeletions(rule, only_if_none_yet=not only_adds_marks),
-        lambda committed: Settlement(left_empty=committed.left_empty, contract=_contract_of(source)),
+        lambda committed: Settlement(left_empty=committed.left_empty, contract=source.contract),
     )
     if isinstance(outcome, TableChanged):
         raise TransientError(f"another writer changed {target.name} meanwhile")

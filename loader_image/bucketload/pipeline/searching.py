@@ -69,26 +69,16 @@ class Search:
     def theirs_among(self, file_id: int, rejects: Sequence[KeptReject]) -> list[KeptReject]:
         """A reject has no columns, and 42 may be somebody else's amount. So its file decides, if S3 still has that."""
         (file,), erasure = self._ledger.run(entries.with_ids, [file_id]), self._erasure
-        source, members = self._source_of(file), defaultdict(list)
-        for member, line in lines if isinstance(lines := self._search(file), set) else ():
+        if not isinstance(lines := self._search(file), set):
+            return self._mentioned_among(file, rejects)
+        members = defaultdict(list)
+        for member, line in lines:
             members[line].append(f"in {member}, " if member else "")
-        if not isinstance(lines, set):
-            with suppress(BadFile):
-                in_path = path_columns(file.uri.removeprefix(source.path), source.path_patterns)
-                if any(
-                    value and erasure.is_column(name) and erasure.may_match(value)
-                    for name, value in in_path.items()
-                ):
-                    return list(rejects)
-
-        def is_theirs(it: KeptReject) -> bool:
-            text = f"{it.raw}\n{it.reason}"
-            if isinstance(lines, set):
-                return it.reason.startswith(tuple(members[it.line])) or erasure.stands_out_in(text)
-            cells = (it.raw[first - 1 : last] for first, last in source.fixed_width.values())
-            return erasure.is_mentioned_in(text) or any(map(erasure.may_match, cells))
-
-        return list(filter(is_theirs, rejects))
+        return [
+            it
+            for it in rejects
+            if it.reason.startswith(tuple(members[it.line])) or erasure.stands_out_in(it.text)
+        ]
 
     def findings(
         self, known_ids: set[int], reads_all: bool, on_progress: Callable[[int, int], None]
@@ -107,6 +97,24 @@ class Search:
             else:
                 found.unread.extend(places)
         return Findings(*(sorted(set(it)) for it in found))
+
+    def _mentioned_among(self, file: Entry, rejects: Sequence[KeptReject]) -> list[KeptReject]:
+        """For a file that cannot be read: by its path, or by any of a reject's cells."""
+        source, erasure = self._source_of(file), self._erasure
+        with suppress(BadFile):
+            in_path = path_columns(file.uri.removeprefix(source.path), source.path_patterns)
+            if any(
+                value and erasure.is_column(name) and erasure.may_match(value)
+                for name, value in in_path.items()
+            ):
+                return list(rejects)
+        spans = source.fixed_width.values()
+        return [
+            it
+            for it in rejects
+            if erasure.is_mentioned_in(it.text)
+            or any(erasure.may_match(it.raw[first - 1 : last]) for first, last in spans)
+        ]
 
     def _search(self, file: Entry) -> set[Line] | BucketloadError:
         if _version(file) not in self._lines:
