@@ -221,3 +221,16 @@ def test_rebuilding_a_merge_says_that_overwritten_versions_are_left_out(landing)
     assert "overwritten" not in landing.run("reload", "--all").stdout
     landing.destination.drop(landing.table)
     assert "left out 1 overwritten version" in landing.run("reload", "--all").stdout
+
+
+def test_erased_person_stays_out_of_the_sources_next_table(landing):
+    landing.load({"a.csv": "id,email\n1,ann@example.com\n2,bob@example.com\n"})
+    assert landing.run("erase", "--where", "email=ann@example.com", "--yes").returncode == 0
+    landing.table += "_new"
+    landing.configure(table=landing.table)
+    landing.load()
+    assert landing.column("id") == [2]
+    report = landing.run("erase", "--where", "email=cy@example.com", "--yes").stdout
+    assert f"former table raw.{landing.name}," in report
+    landing.load({"b.csv": "id,email\n1,ann@example.com\n3,cy@example.com\n4,di@example.com\n"})
+    assert (landing.column("id"), landing.traces_of("ann@")) == ([2, 4], [])

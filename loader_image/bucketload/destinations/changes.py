@@ -286,6 +286,8 @@ class Committed:
     """By file, how many rows it took out of the table. For `ApplyDeletions`, how many of its own rows went."""
     left_empty: bool | None = None
     """After a change that can delete by key, whether the table has no rows."""
+    overruling_ids: Collection[int] = ()
+    """After a `Merge`, the files that have used `may_overrule`."""
     dropped_columns: Collection[str] = ()
     emptied_ids: Collection[int] = ()
     """After `OverwritePeriods`, the files that have lost their last row."""

@@ -32,7 +32,8 @@ def due(
         and (state = 'loaded' and not rows_lost or is_resend or %s and state = 'replaced' and rows > 0)
         and not exists (
             select from bucketload.entries other where object_id = entry.object_id
-            and (entry.version_id is null or version_id = entry.version_id) and (id > entry.id or is_open)
+            and (entry.version_id is null or version_id = entry.version_id)
+            and (coalesce(reload_of, id), id) > (coalesce(entry.reload_of, entry.id), entry.id)
         )
         and (%s or not exists (
             select from bucketload.entries where object_id = entry.object_id and rejected_rows > 0
@@ -135,7 +136,7 @@ def copies_of(transaction: Transaction, files: Iterable[Entry]) -> Copies:
 def loaded_version_in_archive(transaction: Transaction, entry_id: int) -> int | None:
     """The loaded entry of that entry's object, if it can be read from an archive."""
     condition = "state = 'loaded' and object_id = (select object_id from bucketload.entries where id = %s)"
-    for loaded in entries.matching(transaction, condition, entry_id):
+    for loaded in reversed(entries.matching(transaction, condition, entry_id)):
         if copies_of(transaction, [loaded]).keys() >= set(loaded.objects):
             return loaded.id
     return None

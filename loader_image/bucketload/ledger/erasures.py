@@ -37,20 +37,30 @@ def salt_of(transaction: Transaction, target: Target) -> bytes:
 
 
 def add(transaction: Transaction, target: Target, erasure: Erasure, who: str) -> None:
-    statement = (
-        "insert into bucketload.erasures select %s, %s, %s, unnest(%s::bytea[]) on conflict do nothing"
-    )
+    statement = """
+        insert into bucketload.erasures select id, %s, %s, unnest(%s::bytea[]), salt from bucketload.targets
+        where id = %s on conflict do nothing
+    """
     for column, *path in erasure.names:
-        transaction.execute(statement, [target.id, column, path, list(erasure.digests)])
+        transaction.execute(statement, [column, path, list(erasure.digests), target.id])
     audit.record(transaction, target, "erase", who, f"by {'.'.join(erasure.names[0])}")
+
+
+def inherit(transaction: Transaction, target: Target, former_ids: Collection[int]) -> None:
+    """A source that gets another table still has the same files, so the same people must stay out."""
+    statement = """
+        insert into bucketload.erasures select %s, column_name, path, digest, salt from bucketload.erasures
+        where target_id = any(%s::integer[]) on conflict do nothing
+    """
+    if transaction.execute(statement, [target.id, list(former_ids)]).rowcount:
+        audit.record(transaction, target, "erase", "bucketload", "as from the source's former table")
 
 
 def of(transaction: Transaction, target: Target) -> Erasures:
     query = """
         select column_name, path, salt, array_agg(digest) as digests,
                (select max(id) from bucketload.table_actions where target_id = %(id)s and action = 'erase') as last_id
-        from bucketload.erasures join bucketload.targets target on target.id = target_id
-        where target_id = %(id)s group by column_name, path, salt
+        from bucketload.erasures where target_id = %(id)s group by column_name, path, salt
     """
     rows = transaction.execute(query, {"id": target.id}).fetchall()
     rules = (Erasure(((it.column_name, *it.path),), it.salt.bytes, frozenset(it.digests)) for it in rows)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from bucketload.config import Source
-from bucketload.ledger import locks, transitions
+from bucketload.ledger import earlier_versions, locks, transitions
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 from bucketload.storage.keys import Selection
@@ -140,7 +140,8 @@ def add(
         _close_overtaken_manifests(transaction, target, new)
     if not source.keeps_versions:
         object_ids = [object_of[it.uri] for it in new]
-        transitions.supersede(transaction, object_ids, "it was overwritten before it was read")
+        spared_ids = earlier_versions.awaited(transaction, source, object_ids)
+        transitions.supersede(transaction, object_ids, "it was overwritten before it was read", spared_ids)
     transitions.add_listed(transaction, target, source, [(object_of[it.uri], it) for it in new])
 
 

@@ -69,6 +69,7 @@ def record(transaction: Transaction, target: Target, it: Settlement, at: datetim
 
     False if another loader has meanwhile found a column spelled otherwise. The caller must then roll back.
     """
+    transitions.settle(transaction, it.verdicts, it.run_id, it.batch_id)
     transitions.replace_with(transaction, it.successors)
     if it.restored:
         transitions.restore(transaction, it.restored, it.who)
@@ -85,7 +86,6 @@ def record(transaction: Transaction, target: Target, it: Settlement, at: datetim
         targets.set_left_empty(transaction, target, it.left_empty)
     if it.contract is not None:
         targets.set_contract(transaction, target, it.contract)
-    transitions.settle(transaction, it.verdicts, it.run_id, it.batch_id)
     transitions.forget_proven_copies(
         transaction, [own.entry_id for own in it.verdicts if own.is_resend and own.sha256]
     )

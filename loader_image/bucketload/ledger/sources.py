@@ -3,14 +3,22 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
 from bucketload.config import Source
+from bucketload.ledger import erasures
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 
 _OWN = "(target_id, name, path) = (%(target)s, %(name)s, %(path)s)"
+
+
+class Seen(NamedTuple):
+    target_id: int
+    source: Source
+    age: timedelta
 
 
 def record(transaction: Transaction, target: Target, source: Source) -> None:
@@ -24,6 +32,16 @@ def record(transaction: Transaction, target: Target, source: Source) -> None:
     values = _values(target, source, config=source.model_dump_json(exclude_defaults=True))
     if not transaction.execute(query, values).rowcount:
         transaction.execute(statement, values)
+        erasures.inherit(transaction, target, former_tables(transaction, target, source))
+
+
+def former_tables(transaction: Transaction, target: Target, source: Source) -> dict[int, str]:
+    """The other tables that the source has had, by their targets' ids."""
+    query = """
+        select id, table_name from bucketload.sources join bucketload.targets on id = target_id
+        where id <> %(target)s and name = %(name)s and path in (%(path)s, %(moved_from)s) order by id
+    """
+    return dict(transaction.execute(query, _values(target, source, moved_from=source.moved_from)).fetchall())
 
 
 def former_paths(transaction: Transaction, target: Target, source: Source) -> list[str]:
@@ -34,17 +52,16 @@ def former_paths(transaction: Transaction, target: Target, source: Source) -> li
     return [row.path for row in transaction.execute(query, _values(target, source))]
 
 
-def seen_within(transaction: Transaction, age: timedelta) -> list[tuple[int, Source]]:
-    """Each with the id of its target."""
+def seen_within(transaction: Transaction, longest: timedelta) -> list[Seen]:
     query = """
-        select distinct on (target_id, name) target_id, config from bucketload.sources where seen_at > now() - %s
-        order by target_id, name, seen_at desc
+        select distinct on (target_id, name) target_id, config, now() - seen_at as age from bucketload.sources
+        where seen_at > now() - %s order by target_id, name, seen_at desc
     """
 
-    def valid() -> Iterator[tuple[int, Source]]:
-        for target_id, config in transaction.execute(query, [age]).fetchall():
+    def valid() -> Iterator[Seen]:
+        for target_id, config, age in transaction.execute(query, [longest]).fetchall():
             with suppress(ValidationError):  # An earlier release took settings that this one refuses.
-                yield target_id, Source.model_validate_json(config)
+                yield Seen(target_id, Source.model_validate_json(config), age)
 
     return list(valid())
 

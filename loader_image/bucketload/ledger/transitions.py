@@ -42,7 +42,7 @@ def add_listed(
                'pending', true,
                -- If a reload of the object never got to read it, this version is reloaded in its place.
                coalesce((select %s and forced and (state = 'missing' or awaits_marker) from bucketload.entries
-                         where object_id = new.object_id order by id desc limit 1), false)
+                         where object_id = new.object_id order by coalesce(reload_of, id) desc, id desc limit 1), false)
         from new order by position
     """
     fields = ("etag", "version_id", "size", "modified", "marked", "awaits_marker")
@@ -66,7 +66,8 @@ def add_reloads(transaction: Transaction, source: Source | None, entry_ids: Coll
                accepted_doubts,
                -- A resend keeps the loaded version's time, so that it does not outrank newer files in a merge.
                coalesce((select max(modified_at) from bucketload.entries
-                         where object_id = entry.object_id and state = 'loaded' and entry.is_resend), modified_at),
+                         where object_id = entry.object_id and entry.is_resend and coalesce(reload_of, id) < entry.id
+                           and (state = 'loaded' or state = 'replaced' and rows > 0)), modified_at),
                -- A file that has never loaded is not forced, so the doubts about a new file apply to it.
                exists (select from bucketload.entries where object_id = entry.object_id and state = 'loaded'),
                -- A file of another source that shares the table stays that source's.
@@ -106,11 +107,12 @@ def settle(
             update bucketload.entries entry
             set state = new.state::bucketload.state, is_open = new.is_open, is_resend = new.is_resend,
                 sha256 = new.sha256, rows = new.rows, rejected_rows = new.rejected_rows,
-                removed_rows = new.removed_rows, message = new.message, causes = new.causes,
-                settled_at = now(), starts = 0, run_id = %s, batch_id = %s
+                removed_rows = new.removed_rows, has_overruled = new.has_overruled, message = new.message,
+                causes = new.causes, settled_at = now(), starts = 0, run_id = %s, batch_id = %s
             from unnest(%s::bigint[], %s::text[], %s::boolean[], %s::boolean[], %s::bytea[], %s::bigint[],
-                        %s::bigint[], %s::bigint[], %s::text[], %s::jsonb[])
-                 as new (id, state, is_open, is_resend, sha256, rows, rejected_rows, removed_rows, message, causes)
+                        %s::bigint[], %s::bigint[], %s::boolean[], %s::text[], %s::jsonb[])
+                 as new (id, state, is_open, is_resend, sha256, rows, rejected_rows, removed_rows, has_overruled,
+                         message, causes)
             where entry.id = new.id
             returning entry.object_id, entry.etag, entry.state
         )
@@ -121,6 +123,7 @@ def settle(
     fields = ("entry_id", "state", "is_open", "is_resend", "sha256", "rows", "rejected_rows", "removed_rows")
     columns = [
         *([getattr(verdict, field) for verdict in verdicts] for field in fields),
+        [verdict.has_overruled for verdict in verdicts],
         [verdict.message and printable(verdict.message) for verdict in verdicts],
         [causes_as_json(verdict.causes) for verdict in verdicts],
     ]
@@ -221,7 +224,9 @@ def ignore_for_good(transaction: Transaction, entry_id: int, why: str) -> None:
     transaction.execute(statement, [why, entry_id])
 
 
-def supersede(transaction: Transaction, object_ids: Sequence[int], why: str) -> None:
+def supersede(
+    transaction: Transaction, object_ids: Sequence[int], why: str, spared_ids: Collection[int] = ()
+) -> None:
     """Pending → missing, held → replaced, and ignored for good, as these locked objects get newer entries."""
     statement = """
         update bucketload.entries
@@ -230,9 +235,9 @@ def supersede(transaction: Transaction, object_ids: Sequence[int], why: str) -> 
                                  when 'held' then 'a newer entry took its place. It was held: ' || message
                                  else message end,
             is_open = false, settled_at = now()
-        where object_id = any(%s) and is_open
+        where object_id = any(%s) and is_open and id <> all(%s::bigint[])
     """
-    transaction.execute(statement, [why, object_ids])
+    transaction.execute(statement, [why, object_ids, list(spared_ids)])
 
 
 def forget_incomplete(transaction: Transaction, object_ids: Sequence[int]) -> None:

@@ -40,13 +40,3 @@ def that_may_have_lost_to(
 def has_replaced_rows(transaction: Transaction, entry_ids: Collection[int]) -> bool:
     query = "select from bucketload.entries where id = any(%s::bigint[]) and removed_rows > 0"
     return bool(transaction.execute(query, [list(entry_ids)]).rowcount)
-
-
-def outranks_none(transaction: Transaction, entry: Entry, leaving_ids: Collection[int]) -> bool:
-    """Whether a reload of it would put no newer version of its object out of the table."""
-    query = """
-        select from bucketload.entries own join bucketload.entries later using (object_id)
-        where own.id = %s and later.id > own.id and later.id <> all(%s::bigint[])
-          and (later.state = 'loaded' or later.is_open and later.etag <> own.etag)
-    """
-    return not transaction.execute(query, [entry.id, list(leaving_ids)]).rowcount

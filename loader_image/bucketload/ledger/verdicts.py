@@ -22,6 +22,7 @@ class Verdict:
     rejected_rows: int = 0
     removed_rows: int = 0
     causes: tuple[Cause, ...] = ()
+    has_overruled: bool = False
 
     def as_data(self) -> dict[str, Any]:
         causes = [cause.as_data() for cause in self.causes]

@@ -66,7 +66,8 @@ def to_correct(transaction: Transaction, source: Source, entry_ids: Collection[i
     query = """
         select new.id as new_id, old.id as old_id
         from bucketload.entries new join bucketload.entries old on old.object_id = new.object_id and old.id < new.id
-        where new.id = any(%s) and (%s or coalesce(old.reload_of, old.id) = new.reload_of)
+        where new.id = any(%s) and coalesce(old.reload_of, old.id) <= coalesce(new.reload_of, new.id)
+          and (%s or coalesce(old.reload_of, old.id) = new.reload_of)
     """
     earlier = defaultdict(list)
     for new_id, old_id in transaction.execute(query, [list(entry_ids), not source.keeps_versions]):
@@ -112,9 +113,9 @@ def newest(transaction: Transaction, entry_ids: Collection[int]) -> list[Newest]
                ) as is_passed_over
         from bucketload.entries entry
         where id in (
-            select max(id) from bucketload.entries
+            select distinct on (object_id) id from bucketload.entries
             where object_id in (select object_id from bucketload.entries where id = any(%s::bigint[]))
-            group by object_id
+            order by object_id, coalesce(reload_of, id) desc, id desc
         )
     """
     return [Newest(*row) for row in transaction.execute(query, [list(entry_ids)])]
@@ -123,13 +124,19 @@ def newest(transaction: Transaction, entry_ids: Collection[int]) -> list[Newest]
 def to_read_again(transaction: Transaction, loaded_ids: Collection[int]) -> list[int]:
     """For each loaded entry, the last that S3 has had with its bytes. None for one that already awaits a reload."""
     query = """
-        select coalesce((select max(id) from bucketload.entries
-                         where object_id = loaded.object_id and id > loaded.id and is_resend
-                           and loaded.version_id is null), id) as id
+        select coalesce((
+            select max(id) from bucketload.entries resend
+            where object_id = loaded.object_id and id > loaded.id and is_resend and loaded.version_id is null
+              and not exists (
+                  select from bucketload.entries where object_id = loaded.object_id and rows > 0
+                    and coalesce(reload_of, id) between coalesce(loaded.reload_of, loaded.id) + 1 and resend.id - 1
+              )
+        ), id) as id
         from bucketload.entries loaded
         where id = any(%s::bigint[]) and not exists (
             select from bucketload.entries where object_id = loaded.object_id and state = 'pending' and forced
-              and (loaded.version_id is null or version_id = loaded.version_id)
+              and (version_id = loaded.version_id
+                   or loaded.version_id is null and (etag = loaded.etag or loaded.cleared_at is null))
         )
     """
     return [row.id for row in transaction.execute(query, [list(loaded_ids)])]
@@ -149,15 +156,6 @@ def best_to_restore(transaction: Transaction, entry_ids: Collection[int]) -> lis
                  replaced_at desc, id desc
     """
     return [row.id for row in transaction.execute(query, [list(entry_ids)])]
-
-
-def is_as_listed(transaction: Transaction, entry_id: int) -> bool:
-    """Whether it is the version that S3 had at the last listing. A reload from an archive may have come after it."""
-    query = """
-        select from bucketload.entries entry join bucketload.objects object on object.id = object_id
-        where entry.id = %s and entry.etag = object.etag
-    """
-    return bool(transaction.execute(query, [entry_id]).rowcount)
 
 
 def ever_reloaded(transaction: Transaction, entry_ids: Collection[int]) -> set[int]:
@@ -226,13 +224,3 @@ def in_merge_order(transaction: Transaction, entry_ids: Collection[int]) -> list
         where entry.id = any(%s::bigint[]) order by modified_at, uri, coalesce(reload_of, entry.id), entry.id
     """
     return [row.id for row in transaction.execute(query, [list(entry_ids)])]
-
-
-def count_overwritten(transaction: Transaction, target: Target) -> int:
-    """The versions that had rows, and whose object has since loaded other bytes."""
-    query = """
-        select count(distinct (old.object_id, old.sha256)) from bucketload.entries old
-        join bucketload.entries new on new.object_id = old.object_id and new.state = 'loaded'
-        where old.target_id = %s and old.state = 'replaced' and old.rows > 0 and old.sha256 <> new.sha256
-    """
-    return int(transaction.execute(query, [target.id]).fetchall()[0][0])

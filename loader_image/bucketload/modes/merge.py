@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bucketload.config import Source
 from bucketload.destinations.changes import DeletionMark, Merge, MergeRule, Retype, UnmetCondition
 from bucketload.errors.causes import Cause, Kind, Suggestion
-from bucketload.ledger import versions
+from bucketload.ledger import earlier_versions, versions
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.runs import Job
 from bucketload.ledger.verdicts import Verdict
@@ -32,8 +32,11 @@ class MergeMode(Mode):
         retypes: Sequence[Retype],
     ) -> Effect:
         source, file_ids = job.source, [file.id for file in files]
-        replaced = versions.to_replace(transaction, source, file_ids)
-        successors = {it.old_id: it.new_id for it in replaced}
+        overtaken = earlier_versions.overtaken(
+            transaction, source, [it.id for it in files if it.entry.reload_of]
+        )
+        replaced = versions.to_replace(transaction, source, [it for it in file_ids if it not in overtaken])
+        successors = {it.old_id: it.new_id for it in replaced} | overtaken
         if not (staged := [file.staged for file in files if file.rows]):
             return Effect(None, successors)
         hashes = {file.id: file.sha256 for file in files}
@@ -49,7 +52,7 @@ class MergeMode(Mode):
             ],
             # A wrong `order_by` value would otherwise outrank its own correction for good.
             earlier_versions=versions.to_correct(transaction, source, file_ids)
-            if replaced and source.order_by
+            if successors and source.order_by
             else {},
             may_overrule={
                 file.id

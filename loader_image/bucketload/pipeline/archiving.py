@@ -50,23 +50,31 @@ def due(
     transaction: Transaction, target: Target, source: Source, among: Collection[int] | None = None
 ) -> list[Entry]:
     """A file stays for as long as a source of another table may still need it."""
-    if not source.after_load:
-        return []
-    files = included_among(archives.due(transaction, target, source, among), source)
+    return _not_needed_by_others(transaction, target, source, _done_with(transaction, target, source, among))
+
+
+def count_waiting(transaction: Transaction, target: Target, source: Source) -> int:
+    """Those that would be due but for another table."""
+    files = _done_with(transaction, target, source)
+    return len(files) - len(_not_needed_by_others(transaction, target, source, files))
+
+
+def _done_with(
+    transaction: Transaction, target: Target, source: Source, among: Collection[int] | None = None
+) -> list[Entry]:
+    return (
+        included_among(archives.due(transaction, target, source, among), source) if source.after_load else []
+    )
+
+
+def _not_needed_by_others(
+    transaction: Transaction, target: Target, source: Source, files: list[Entry]
+) -> list[Entry]:
     for target_id, other in _others(transaction, source) if files else ():
         if target_id != target.id and (wanted := _wanted_by(other, files)):
             waiting = {it.id for it in wanted} - archives.settled_in(transaction, target_id, wanted)
             files = [it for it in files if it.id not in waiting]
     return files
-
-
-def count_waiting(transaction: Transaction, target: Target, source: Source) -> int:
-    """Those that would be due but for another table."""
-    if not source.after_load:
-        return 0
-    return len(included_among(archives.due(transaction, target, source), source)) - len(
-        due(transaction, target, source)
-    )
 
 
 def clear(
@@ -109,11 +117,10 @@ def in_words(source: Source, files: int) -> list[str]:
 
 def _others(transaction: Transaction, source: Source) -> list[tuple[int, Source]]:
     """One with the same name is most likely this source, from before it got another table."""
-    namesakes = [
-        it for it in sources.seen_within(transaction, _NAMESAKES_COUNT_FOR) if it[1].name == source.name
-    ]
-    return namesakes + [
-        it for it in sources.seen_within(transaction, _OTHERS_COUNT_FOR) if it[1].name != source.name
+    return [
+        (it.target_id, it.source)
+        for it in sources.seen_within(transaction, _OTHERS_COUNT_FOR)
+        if it.source.name != source.name or it.age < _NAMESAKES_COUNT_FOR
     ]
 
 

@@ -145,7 +145,11 @@ def settlement(job: Job, decision: Decision, committed: Committed) -> Settlement
 
 
 def _as_committed(verdict: Verdict, committed: Committed) -> Verdict:
-    verdict = replace(verdict, removed_rows=committed.removed_rows.get(verdict.entry_id, 0))
+    verdict = replace(
+        verdict,
+        removed_rows=committed.removed_rows.get(verdict.entry_id, 0),
+        has_overruled=verdict.entry_id in committed.overruling_ids,
+    )
     if not committed.outdated_rows or verdict.state != State.LOADED:
         return verdict
     rows = verdict.rows - committed.outdated_rows

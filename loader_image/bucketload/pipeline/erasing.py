@@ -12,7 +12,7 @@ from bucketload.destinations.changes import Committed, Erase, Erased
 from bucketload.destinations.interface import Purged
 from bucketload.errors import BadFile, Refused
 from bucketload.errors.wording import plural
-from bucketload.ledger import entries, erasures, locks, picks, targets
+from bucketload.ledger import entries, erasures, locks, picks, sources, targets
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.targets import Target
@@ -33,6 +33,7 @@ class Report:
     rejects: int = 0
     messages: int = 0
     purged: Purged = field(default_factory=lambda: Purged([], []))
+    former_tables: list[str] = field(default_factory=list)
     file_ids: set[int] = field(default_factory=set)
     """The files that are known to have had the person."""
 
@@ -47,7 +48,11 @@ class Report:
         return [*(plural(count, noun) for noun, count in counts.items()), *self.purged.done]
 
     def left(self) -> list[str]:
-        return [*self.purged.left, _IN_POSTGRESQL]
+        former = (
+            f"the source's former table {it}, and what is kept beside it. Erase again with that `table`"
+            for it in self.former_tables
+        )
+        return [*former, *self.purged.left, _IN_POSTGRESQL]
 
 
 def count_rows(source: Source, erasure: Erasure, ledger: Ledger) -> int:
@@ -80,6 +85,7 @@ def erase(source: Source, erasure: Erasure, ledger: Ledger, search: Search, who:
     report.file_ids |= {*(it.file_id for it in rejects), *(it.file_id for it in messages)}
 
     report.purged = ledger.run(_purge, target, erasure)
+    report.former_tables = list(ledger.run(sources.former_tables, target, source).values())
     ledger.run(picks.record_action, sorted(report.file_ids), "erase", who)
     return report
 

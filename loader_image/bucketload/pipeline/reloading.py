@@ -9,6 +9,7 @@ from bucketload.errors.causes import Kind
 from bucketload.errors.wording import printable
 from bucketload.ledger import (
     archives,
+    earlier_versions,
     entries,
     listings,
     locks,
@@ -37,7 +38,8 @@ def reload(transaction: Transaction, source: Source, pick: Pick, who: str) -> li
     entry_ids = [entry.id for entry in picked]
     if not source.keeps_versions:
         object_ids = locks.lock_objects_of(transaction, entry_ids)
-        transitions.supersede(transaction, object_ids, "a reload took its place")
+        spared_ids = earlier_versions.awaited(transaction, source, object_ids, entry_ids)
+        transitions.supersede(transaction, object_ids, "a reload took its place", spared_ids)
     transitions.add_reloads(transaction, source, entry_ids)
     picks.record_action(transaction, [entry.id for entry in picked], "reload", who)
     return picked
@@ -102,6 +104,8 @@ def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Ent
             entry_ids.add(it.id)
         elif it.id not in entry_ids and (archived := archives.loaded_version_in_archive(transaction, it.id)):
             entry_ids.add(archived)
+    if earlier := earlier_versions.to_read_with(transaction, source, entry_ids):
+        entry_ids |= {it.id for it in earlier} & picks.find_ids(transaction, source, pick)
     return entries.with_ids(transaction, entry_ids)
 
 
@@ -147,8 +151,6 @@ def _newest_if_meant(transaction: Transaction, named: Entry, pick: Pick) -> int:
         and (named.id == archived or named.id not in pick.ids)
     ):
         return archived
-    if named.id in pick.ids and named.id != newest.id and versions.is_as_listed(transaction, named.id):
-        return newest.id if newest.etag == named.etag else named.id
     if named.id in pick.ids:
         is_another = newest.etag != named.etag and not newest.is_resend
     else:
@@ -181,13 +183,19 @@ def _start_over(transaction: Transaction, target: Target, source: Source) -> Non
         of_other_sources = [entry for entry in lost if not entry.uri.startswith(source.path)]
         listings.list_again(transaction, target, [it.uri for it in of_other_sources if not it.is_cleared])
         unlisted = versions.to_read_again(transaction, [it.id for it in of_other_sources if it.is_cleared])
-        transitions.add_reloads(transaction, None, unlisted)
+        earlier = earlier_versions.to_read_with(transaction, source, [it.id for it in of_other_sources])
+        transitions.add_reloads(transaction, None, {*unlisted, *(it.id for it in earlier)})
         listings.list_replaced_again(transaction, target)
 
 
 def overwritten_and_lost(transaction: Transaction, source: Source) -> int:
-    """If the table was lost, how many versions may have had rows in it, though a later one has taken their name."""
-    target = targets.find_or_add(transaction, source)
-    if not source.key_columns or source.keeps_versions or tables.is_intact(transaction, target):
+    """If the table was lost, how many earlier versions may have had rows in it, and cannot load again."""
+    if tables.is_intact(transaction, targets.find_or_add(transaction, source)):
         return 0
-    return versions.count_overwritten(transaction, target)
+    last_ids = {
+        it.uri: it.id
+        for it in entries.with_ids(transaction, picks.find_ids(transaction, source, Pick(), State.LOADED))
+    }.values()
+    return len(earlier_versions.with_rows(transaction, source, last_ids)) - len(
+        earlier_versions.to_read_with(transaction, source, last_ids)
+    )

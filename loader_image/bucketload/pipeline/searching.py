@@ -53,7 +53,7 @@ class Search:
         self._target = ledger.run(targets.find_or_add, source)
         self._table = ledger.run(tables.current, self._target).columns
         known = ledger.run(sources.seen_within, _EVER)
-        self._sources = {it.name: it for target_id, it in known if target_id == self._target.id} | {
+        self._sources = {it.source.name: it.source for it in known if it.target_id == self._target.id} | {
             source.name: source
         }
         self._clients: dict[str, S3] = {}

@@ -9,7 +9,7 @@ from bucketload.destinations import destination_of
 from bucketload.destinations.changes import Committed, Unload
 from bucketload.errors import BadFile, Refused
 from bucketload.errors.wording import plural, printable
-from bucketload.ledger import archives, entries, locks, picks, targets, unloading, versions
+from bucketload.ledger import archives, earlier_versions, entries, locks, picks, targets, unloading, versions
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
@@ -52,7 +52,7 @@ class Unloading:
         if self.gone:
             lines.append(
                 f"rows that they replaced will be missing if they came from {printable(self.gone.uri)} as it was at "
-                f"{self.gone.modified_at:%Y-%m-%d %H:%M} UTC, which S3 no longer has, or from an older file"
+                f"{self.gone.modified_at:%Y-%m-%d %H:%M} UTC, which cannot load again, or from an older file"
             )
         if self.may_lose_foreign_rows:
             lines.append(
@@ -136,8 +136,10 @@ def _refills(
     others.sort(key=lambda it: newness(it, source), reverse=True)
     others = others[:1] if is_whole_table else others
 
+    corrected_ids = ledger.run(earlier_versions.corrected, [it.id for it in others], leaving_ids)
+
     def as_in_s3(transaction: Transaction, entry: Entry) -> Entry | None:
-        if not (source.keeps_versions or unloading.outranks_none(transaction, entry, leaving_ids)):
+        if entry.id in corrected_ids:
             return None
         return next(
             iter(entries.with_ids(transaction, versions.to_read_again(transaction, [entry.id]))), entry

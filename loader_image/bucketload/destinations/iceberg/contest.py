@@ -37,6 +37,7 @@ class Result:
     """The positions of the stored rows and the deleted keys that have been beaten."""
     displaced: Counter[int] = field(default_factory=Counter)
     """By incoming file, how many rows of the table it has beaten."""
+    overruling_ids: set[int] = field(default_factory=set)
 
 
 class Contest:
@@ -90,7 +91,8 @@ class Contest:
             pa.concat_tables([standing, challengers])
         )  # One for each key, in the keys' order.
         outranked = corrections.filter(_numbers(winners, "place")[_numbers(corrections, "key")] != _INCOMING)
-        if not set(outranked["file"].to_pylist()).issubset(self._change.may_overrule):
+        result.overruling_ids.update(outranked["file"].unique().to_pylist())
+        if not result.overruling_ids.issubset(self._change.may_overrule):
             return Outranked()
         order = np.arange(len(keys))
         order[_numbers(outranked, "key")] = len(keys) + np.arange(len(outranked))

@@ -53,7 +53,7 @@ def merge(
                 yield rows.filter(wins & deletes)
 
         deleted.change({it: losers[it] for it in losers if isinstance(it, SideFile)}, deletions())
-    return Committed(removed + result.displaced, left_empty=not draft.count_rows(at_most=1))
+    return Committed(removed + result.displaced, not draft.count_rows(at_most=1), result.overruling_ids)
 
 
 def _stands_in(rows: pa.RecordBatch, change: Merge) -> Mask:

@@ -74,6 +74,7 @@ _OUTRANKED = """
 
 def merge(transaction: Transaction, target: Target, change: Merge) -> Committed | Outranked:
     removed: Counter[int] = Counter()
+    overruling_ids: set[int] = set()
     if by_hand := deleted_keys.changes_by_hand(transaction, target, change.by_hand):
         converting.convert_deleted_keys(transaction, target, by_hand)
     if not converting.try_before_deleting(transaction, target, change.retypes):
@@ -89,13 +90,14 @@ def merge(transaction: Transaction, target: Target, change: Merge) -> Committed 
         transaction.execute(sql.SQL("analyze {}").format(_INCOMING))
         removed.update(_merge_incoming(transaction, target, change, written))
         if outranked := _keep_only_outranked(transaction, target, change):
-            if any(new_id not in change.may_overrule for new_id, _ in outranked):
+            overruling_ids |= {new_id for new_id, _ in outranked}
+            if not overruling_ids.issubset(change.may_overrule):
                 return Outranked()
             removed.update(
                 _merge_incoming(transaction, target, change, written, [old_id for _, old_id in outranked])
             )
         transaction.execute(sql.SQL("drop table {}").format(_INCOMING))
-    return Committed(removed, left_empty=not tables.count_rows(transaction, target, at_most=1))
+    return Committed(removed, not tables.count_rows(transaction, target, at_most=1), overruling_ids)
 
 
 def check_may_stage(transaction: Transaction) -> None:

@@ -55,20 +55,23 @@ def merge(draft: Draft, change: Merge, in_order: InOrder) -> Committed | Outrank
     )
     places = draft.keep_result(_winners(draft, change, incoming, staying, deleted, in_order))
     by_file = f'select {FILE_ID}, max("#place"), max("#displaced"), sum("#displaced") from {places} group by {FILE_ID}'
+    overruling_ids = set()
     for file_id, worst_place, most_displaced, displaced in session.rows(by_file):
         if most_displaced > 1:
             problem = "the table already has two rows with one `merge_key`"
             raise BadFile(Kind.TABLE, problem, remedy="Remove one, then retry the file")
-        if worst_place > 1 and file_id not in change.may_overrule:
-            return Outranked()
+        if worst_place > 1:
+            overruling_ids.add(int(file_id))
         removed[int(file_id)] += int(displaced)
+    if not overruling_ids.issubset(change.may_overrule):
+        return Outranked()
 
     draft.begin(staying)
     if read_again:
         draft.remove(leaving)
     winners = incoming.where(f"({FILE_ID}, {ROW_NUMBER}) in (select {FILE_ID}, {ROW_NUMBER} from {places})")
     _apply(draft, change, winners, deleted)
-    return Committed(removed, left_empty=not draft.table.count(session))
+    return Committed(removed, not draft.table.count(session), overruling_ids)
 
 
 def _winners(

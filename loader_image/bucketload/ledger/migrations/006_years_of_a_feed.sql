@@ -5,6 +5,7 @@ alter table bucketload.entries
     add hash_before_move bytea, -- of the version that it may only be a copy of
     add cleared_at timestamptz, -- when `after_load` was done with it
     add clearing_problem text, -- why `after_load` last failed
+    add has_overruled boolean not null default false, -- its rows beat an earlier entry's, against `order_by`
     add erased_rows bigint not null default 0, -- that it had loaded, and that `rows` no longer counts
     add is_pruned boolean not null default false, -- its replaced rows have been deleted
     add dropped_digest text; -- of the dropped columns that its replaced rows and rejects are known to lack
@@ -74,6 +75,7 @@ create table bucketload.erasures (
     column_name text not null,
     path text[] not null, -- to a field inside the column's JSON
     digest bytea not null,
+    salt uuid not null, -- of the table that it was first erased from
     primary key (target_id, column_name, path, digest)
 );
 

@@ -1,0 +1,79 @@
+"""In a merge or a snapshot by period, a version's rows outlast it when its sender reuses the name. Nothing here writes.
+
+If an archive has such a version, it can be read again, before or after the later ones.
+"""
+
+from collections.abc import Collection
+
+from bucketload.config import Source
+from bucketload.ledger import archives, entries
+from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
+
+
+def with_rows(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
+    """The versions before these that may have rows in the table, or had when it was lost."""
+    if not source.key_columns or source.keeps_versions:
+        return []
+    condition = """
+        (%s or state = 'loaded' or rows_lost) and entry.id in (
+            select distinct on (old.object_id, old.etag) old.id
+            from bucketload.entries new join bucketload.entries old using (object_id)
+            where new.id = any(%s::bigint[]) and old.etag <> new.etag and old.state in ('loaded', 'replaced')
+              and coalesce(old.reload_of, old.id) < coalesce(new.reload_of, new.id)
+              and (old.rows > 0 or old.rows_lost or old.erased_rows > 0)
+            order by old.object_id, old.etag, coalesce(old.reload_of, old.id) desc, old.id desc
+        )
+    """
+    return entries.matching(transaction, condition, bool(source.merge_key), list(entry_ids))
+
+
+def to_read_with(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
+    """Those of them that can load again."""
+    found = with_rows(transaction, source, entry_ids)
+    copies, mistaken_ids = (
+        archives.copies_of(transaction, found),
+        corrected(transaction, [it.id for it in found]),
+    )
+    return [it for it in found if it.id not in mistaken_ids and not copies.keys().isdisjoint(it.objects)]
+
+
+def corrected(
+    transaction: Transaction, entry_ids: Collection[int], leaving_ids: Collection[int] = ()
+) -> set[int]:
+    """Those after which a version has overruled `order_by`. Their wrong rows would beat other files' right ones."""
+    query = """
+        select old.id from bucketload.entries old join bucketload.entries new using (object_id)
+        where old.id = any(%s::bigint[]) and new.id <> all(%s::bigint[]) and new.state <> 'unloaded'
+          and coalesce(new.reload_of, new.id) > coalesce(old.reload_of, old.id) and new.has_overruled
+          -- A reload may have overruled only its own earlier reading.
+          and not exists (
+              select from bucketload.entries where object_id = new.object_id and id < new.id
+                and coalesce(reload_of, id) = new.reload_of and (rows > 0 or rows_lost) and state <> 'unloaded'
+          )
+    """
+    return {row.id for row in transaction.execute(query, [list(entry_ids), list(leaving_ids)])}
+
+
+def awaited(
+    transaction: Transaction, source: Source, object_ids: Collection[int], replaced_ids: Collection[int] = ()
+) -> list[int]:
+    """These objects' open reloads from an archive, less those of the versions that have the `replaced_ids`."""
+    query = """
+        select id from bucketload.entries entry
+        where object_id = any(%s::bigint[]) and is_open and reload_of is not null and cleared_at is not null
+          and (object_id, etag) not in (select object_id, etag from bucketload.entries where id = any(%s::bigint[]))
+    """
+    found = transaction.execute(query, [list(object_ids), list(replaced_ids)]) if source.key_columns else ()
+    return [row.id for row in found]
+
+
+def overtaken(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> dict[int, int]:
+    """Those of the reloads whose objects have a later version in the table, each with that one's id."""
+    query = """
+        select own.id, later.id as later_id from bucketload.entries own join bucketload.entries later using (object_id)
+        where own.id = any(%s::bigint[]) and coalesce(later.reload_of, later.id) > own.reload_of
+          and later.state = 'loaded' and not later.rows_lost
+    """
+    is_possible = entry_ids and not source.keeps_versions
+    return dict(transaction.execute(query, [list(entry_ids)]).fetchall()) if is_possible else {}
