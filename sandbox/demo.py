@@ -55,6 +55,7 @@ class Demo:
         self.s3 = self.moto.client()
         for bucket in (BUCKET, "lake"):
             self.s3.create_bucket(Bucket=bucket)
+        self.moto.let_anyone_write(BUCKET)
         catalog = {"type": "sql", "uri": postgres.create_database("catalog"), "warehouse": "s3://lake/"}
 
         # Before Airflow starts, so that each source's first scheduled run finds its files.
@@ -143,12 +144,12 @@ class Demo:
             f"""
 Airflow is at {self.airflow.url}    user: {self.airflow.user}    password: {self.airflow.password}
 
-Click Loads in its side bar: {self.mistyped.key} is held, and its page says why. Skip it there, or set its
-bad row aside, click Retry, and watch the rest load:
-  echo 'max_rejects: 1' >> {self.sources / "orders.yaml"}
+Click Loads in its side bar: {self.mistyped.key} is held, and its page says why. Under "Try a fix" there,
+type max_rejects: 1 to set its bad row aside, and watch the rest load.
 
-Drop a CSV, JSON Lines or Parquet file of your own, and it lands in raw.mine within about a minute:
-  curl -T your-file.csv {self.moto.endpoint}/{BUCKET}/mine/
+Drop a CSV, JSON Lines or Parquet file of your own, and it lands in raw.mine within about a minute. Send it again
+to correct it:
+  curl -fsS -T your-file.csv {self.moto.endpoint}/{BUCKET}/mine/
 
 See what is loaded or held, and query it:
   export BUCKETLOAD_WAREHOUSE_URL={self.warehouse_url}

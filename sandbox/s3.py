@@ -1,5 +1,6 @@
 """An S3 stand-in: moto's server, in a process of its own."""
 
+import json
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -51,6 +52,16 @@ class MotoServer:
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    def let_anyone_write(self, bucket: str) -> None:
+        """For `curl -T`, which signs nothing. Otherwise moto refuses it a name that exists."""
+        anyone = {
+            "Effect": "Allow",
+            "Principal": "*",
+            "Action": "s3:*",
+            "Resource": f"arn:aws:s3:::{bucket}/*",
+        }
+        self.client().put_bucket_policy(Bucket=bucket, Policy=json.dumps({"Statement": [anyone]}))
 
     def client(self) -> "S3Client":
         return boto3.client(

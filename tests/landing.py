@@ -14,10 +14,12 @@ import psycopg
 import yaml
 from psycopg.rows import namedtuple_row
 
-from bucketload.config import read_source
+from bucketload.config import own_settings, read_source
+from bucketload.ledger import picks, requests
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.picks import Pick
 from bucketload.pipeline import operations, reloading, restoring
+from bucketload.pipeline.answering import answer
 from bucketload.pipeline.load import load_batch, load_pending
 from bucketload.pipeline.maintenance import maintain
 from bucketload.pipeline.plan import plan_run
@@ -166,6 +168,19 @@ class Landing:
         """Do one of OPERATIONS to those files, or to all."""
         pick = Pick(**{"patterns": keys} | pick)
         return operations.perform(self.ledger, OPERATIONS.get(operation, operation), self.source, pick, "me")
+
+    def ask(self, kind, file_id, **terms):
+        """As a page would, and then the pod that is sent for. Gives the answer."""
+        terms = {"stamp": self.ledger.run(picks.stamp_of, file_id), **terms}
+        request_id = self.ledger.run(requests.add, self.source, file_id, requests.Ask(kind), terms, "me")
+        self.ledger.run(requests.give_source, request_id, self.source)
+        answer(request_id, self.ledger, self.s3)
+        return self.ledger.run(requests.with_id, request_id).answer
+
+    def load_with(self, key, **settings):
+        """Load a held file under settings of its own."""
+        self.act(operations.RetryWith(own_settings.in_full(settings)), key)
+        return self.load()
 
     def before_next_commit(self, monkeypatch, action):
         """Do something once, between a loader's reading of its files and their commit."""

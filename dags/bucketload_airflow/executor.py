@@ -13,6 +13,7 @@ _SLOW_IMPORTS = (
     "bucketload_airflow.folder",
     "bucketload_airflow.operators.pod",
     "bucketload_airflow.dag.reloads",
+    "bucketload.pipeline.answering",
     "bucketload.destinations.postgres.destination",
 )
 

@@ -9,14 +9,14 @@ from airflow.sdk import DAG, conf, get_parsing_context
 
 from bucketload.config import read_source, source_files
 from bucketload.errors import ConfigError
-from bucketload_airflow.dag import generated_files
-from bucketload_airflow.dag.build import DAG_ID_PREFIX, build_broken_dag, build_dag
+from bucketload_airflow.dag import generated_files, shared
+from bucketload_airflow.dag.build import build_broken_dag, build_dag
 from bucketload_airflow.dag.description import docs_of
-from bucketload_airflow.settings import Settings
+from bucketload_airflow.settings import DAG_ID_PREFIX, Settings
 
 
 def build_dags(settings: Settings) -> dict[str, DAG]:
-    """Build every source's DAG, by DAG id. It is for a single DAG file that serves all sources."""
+    """Build every source's DAG and the shared ones, by DAG id. It is for a single DAG file that serves all sources."""
     wanted = get_parsing_context().dag_id  # Every task parses this again, and needs only its own DAG.
     if wanted is None:
         _refuse_generated_files(settings)
@@ -24,6 +24,17 @@ def build_dags(settings: Settings) -> dict[str, DAG]:
         dag_id: _build_or_explain(dag_id, files, settings)
         for dag_id, files in files_by_dag_id(settings.sources_dir).items()
         if wanted in (None, dag_id)
+    } | build_shared_dags(settings)
+
+
+def build_shared_dags(settings: Settings) -> dict[str, DAG]:
+    """Build the DAGs that serve all sources, by DAG id."""
+    builders = {"requests": shared.requests_dag} | ({"watch": shared.watch_dag} if settings.notifies else {})
+    wanted = get_parsing_context().dag_id
+    return {
+        settings.shared_dag_id(job): build(settings)
+        for job, build in builders.items()
+        if wanted in (None, settings.shared_dag_id(job))
     }
 
 

@@ -38,6 +38,8 @@ SOURCES = {
     "forbidden": {"table": "public.forbidden"},
     "cut_off": {},
     "flapping": {"path": "s3://comes-and-goes/"},
+    "manual": {"expect_every": "1s"},
+    "asleep": {"expect_every": "1s", "schedule": "@yearly"},
     "woken": {},
     "burst": {"schedule": "@yearly"},
 }
@@ -58,6 +60,11 @@ class Diary(BaseNotifier):
 settings = replace(settings, slack_conn_id="slack", email_to="on-call@example.com", notifiers=[Diary()])
 if (settings.sources_dir / "removed.yaml").exists():
     somebody_elses = DAG("bucketload_lookalike", tags=["bucketload"])
+"""
+WATCH = "bucketload.watch.warehouse"
+_WATCH_WAITS = f"""
+if "{WATCH}" in globals():  # It would tell of late sources in the middle of other scenarios.
+    globals()["{WATCH}"].is_paused_upon_creation = True
 """
 
 
@@ -155,7 +162,7 @@ class Deployment:
         dags = self.dags
         (dags / "sources").mkdir(parents=True)
         *settings, loop = re.search(r"```python\n(.*?)```", MANUAL.read_text(), re.S)[1].splitlines()
-        (dags / "bucketload_dags.py").write_text("\n".join([*settings, _NOTIFYING, loop]))
+        (dags / "bucketload_dags.py").write_text("\n".join([*settings, _NOTIFYING, loop, _WATCH_WAITS]))
         for name, settings in SOURCES.items():
             source = {"path": f"s3://{BUCKET}/{name}/", "schedule": None, "queue_url": self.queues.get(name)}
             (dags / "sources" / f"{name}.yaml").write_text(yaml.safe_dump(source | settings))

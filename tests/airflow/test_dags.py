@@ -46,7 +46,7 @@ def sources(tmp_path, monkeypatch) -> Path:
 def parse():
     bag = DagBag(DAGS)
     assert bag.import_errors == {}
-    return bag.dags
+    return {id: dag for id, dag in bag.dags.items() if id.startswith("bucketload_")}
 
 
 def test_each_example_source_has_a_dag():
@@ -278,3 +278,15 @@ def test_parsing_imports_no_reader_s3_client_or_driver(sources, task_id, needs_k
     assert "bucketload_airflow.events" in modules
     assert ("kubernetes" in modules) == needs_kubernetes
     assert not {"pyarrow", "numpy", "boto3", "psycopg"} & set(modules)
+
+
+def test_each_folder_and_warehouse_has_shared_dags_of_its_own(tmp_path):
+    def shared(folder, **settings):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        return sorted(build_dags(Settings(tmp_path / folder, runner="local", **settings)))
+
+    assert shared("sources") == ["bucketload.requests"]
+    assert shared("team a", warehouse_conn_id="eu", slack_conn_id="slack") == [
+        "bucketload.requests.eu.team_a",
+        "bucketload.watch.eu.team_a",
+    ]

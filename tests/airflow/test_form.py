@@ -74,3 +74,24 @@ def test_a_star_refills_a_dropped_table(landing):
     landing.load()
 
     assert landing.rows() == [(1, "a")]
+
+
+@pytest.mark.parametrize(
+    ("key", "line"),
+    [
+        ("jan.csv", "in/jan.csv"),
+        ("jan.csv", "jan.csv "),
+        ("jan.csv", " in/j*"),
+        (" jan.csv", "jan.csv"),
+        ("Cre\u0300me  2\xa0b.csv", r"in/Crème 2\xa0b.csv"),
+    ],
+)
+def test_a_line_may_be_as_a_page_shows_it(landing, key, line):
+    landing.load({key: "id\n1\n", "other.csv": "id\n2\n"})
+
+    with pytest.raises(ConfigError, match=r"matches 'feb\.csv'"):
+        reloads.request(landing.source, Pick(patterns=[line, "feb.csv"]), "admin", "run", landing.ledger)
+    assert landing.audit() == []
+    reloads.request(landing.source, Pick(patterns=[line]), "admin", "run", landing.ledger)
+
+    assert landing.states() == {key: "pending", "other.csv": "loaded"}

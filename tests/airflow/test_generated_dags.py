@@ -49,7 +49,7 @@ def test_generated_files_make_the_same_dags_as_the_loop(dags):
     assert generate().exit_code == 0
 
     bag = DagBag(dags)
-    assert (bag.import_errors, len(bag.dags)) == ({}, 3)
+    assert (bag.import_errors, len(bag.dags)) == ({}, 4)
     assert [stored(bag.dags[dag_id]) for dag_id in looped] == [stored(dag) for dag in looped.values()]
 
 
@@ -88,6 +88,7 @@ def test_a_renamed_source_fails_the_check_and_then_loses_its_old_file(dags):
         "load_inventory.py",
         "load_mine.py",
         "load_web_orders.py",
+        "shared.py",
     ]
     assert written(dags)["load_mine.py"] == before["load_mine.py"]
 
@@ -121,7 +122,7 @@ def test_the_loop_refuses_to_run_beside_generated_files(dags):
     ((file, error),) = bag.import_errors.items()
     assert file.endswith(LOOP.name)
     assert "also have generated DAG files" in error
-    assert len(bag.dags) == 3
+    assert len(bag.dags) == 4
 
 
 def test_settings_may_come_from_a_module(dags, monkeypatch):

@@ -6,11 +6,12 @@ import io
 import re
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from bucketload.ledger import browsing
 from sandbox.processes import free_port
-from tests.airflow.ui_server import UiServer, form_token
+from tests.airflow.ui_server import UiServer, form_token, hidden_fields
 from tests.landing import Landing
 
 SOURCES = {
@@ -24,6 +25,7 @@ SOURCES = {
     "misspelt": {"mode": "merge", "merge_key": "id", "delete_when": {"opp": "D"}},
     "many": {},
     "overdue": {"expect_every": "1s"},
+    **{name: {} for name in ("named", "counted", "changing", "spelled", "stale")},
 }
 GOOD, BAD = "id,n\n1,5\n2,6\n", "id,n\n3,7\n4,seven\n"
 DAG_FILE = """
@@ -115,8 +117,8 @@ def names_in(page):
     return re.findall(r'class="name" href="[^"]+">(?:in/)?([^<]+)', page.text)
 
 
-def act(client, url, action):
-    return client.post(f"{url}/{action}", data={"token": form_token(client.get(url))})
+def act(client, url, action, **fields):
+    return client.post(f"{url}/{action}", data=hidden_fields(client.get(url)) | fields)
 
 
 def runs_started_by(server, name):
@@ -165,9 +167,11 @@ def test_the_overview_puts_trouble_first(server, viewer):
     )
     page = viewer.get("/bucketload/", params={"show": "attention"})
     listed = [name for name in names_in(page) if not name.endswith(".csv")]
-    assert listed[0] == "typo" and listed[-1] == "overdue" and "many" not in listed
+    assert listed[0] == "typo" and listed[-3:] == ["overdue", "down", "unset"] and "many" not in listed
     assert "typo.yaml: <b>tabel</b>: unknown key" in text_of(page)
     assert "unknown key" in text_of(viewer.get(source_url("typo")))
+    assert f'href="{source_url("overdue")}">Late' in page.text
+    assert "No new file has loaded within 1s" in text_of(viewer.get(source_url("overdue")))
 
 
 def test_a_failed_run_is_flagged_with_a_link_to_it(server, viewer):
@@ -253,7 +257,7 @@ def test_skip_gives_up_once(operator, sources):
     url = file_url(sources["skipped"], "bad-skipped.csv")
     assert "skipped by operator" in text_of(act(operator, url, "skip"))
     assert sources["skipped"].entry("bad-skipped.csv").state == "ignored"
-    assert "nothing was changed" in text_of(act(operator, url, "skip"), 409)
+    assert "Nothing was changed" in text_of(act(operator, url, "accept"), 409)
 
 
 def test_reload_leads_to_the_new_version(server, operator, sources):
@@ -318,7 +322,10 @@ def test_files_are_searched_filtered_and_paged(viewer, sources, monkeypatch):
     first = search(q="DAY_", state="pending")
     second = viewer.get(html.unescape(re.search(r'rel="next" href="([^"]+)"', first.text)[1]))
     assert sorted(names_in(first) + names_in(second)) == keys
-    assert 'rel="next"' not in second.text
+    assert 'rel="next"' not in second.text and "51 to 60 of 60" in text_of(second)
+    back = viewer.get(html.unescape(re.search(r'rel="prev" href="([^"]+)"', second.text)[1]))
+    assert names_in(back) == names_in(first)
+    assert "Waiting for a run" in text_of(viewer.get(source_url("many")))
     assert names_in(search(q="day*59")) == ["day_59.csv"]
     assert "No file matches" in text_of(search(state="held"))
     for nonsense in ({"state": "odd"}, {"before": 2**70}, {"q": "\0"}):
@@ -327,3 +334,95 @@ def test_files_are_searched_filtered_and_paged(viewer, sources, monkeypatch):
     monkeypatch.setattr(browsing, "RECENT_ENTRIES", 5)
     old = landing.ledger.run(browsing.find, browsing.Search(["many"], text="day_0"), 3)
     assert [file.uri for file in old] == [landing.uri(f"day_0{number}.csv") for number in (9, 8, 7)]
+
+
+@pytest.mark.parametrize(
+    ("key", "typed"),
+    [
+        ("Cre\u0300me.csv", "Crème"),
+        ("brûlée.csv", "bru\u0302le\u0301e"),
+        ("ÉTÉ.csv", "été"),
+        ("two  spaces.csv", "two spaces"),
+        ("no\xa0break.csv", "no break"),
+        ("as\xa0shown.csv", r"as\xa0shown"),
+        ("a+b (1)[2].csv", "A+B (1)[2]"),
+    ],
+)
+def test_a_name_is_found_as_it_looks(viewer, sources, key, typed):
+    sources["named"].put(key, "")
+    sources["named"].plan()
+    assert (
+        len(names_in(viewer.get("/bucketload/files", params={"dag_id": "bucketload_named", "q": typed}))) == 1
+    )
+
+
+def test_rows_count_once_on_the_day_that_they_came(viewer, sources):
+    landing = sources["counted"]
+
+    def days():
+        return re.search(
+            r"Rows today (\d+) (\d+) yesterday", text_of(viewer.get(source_url("counted")))
+        ).groups()
+
+    landing.load({"a.csv": "n\n" + "0\n" * 100})
+    landing.load({"a.csv": "n\n0\n" + "1\n" * 6})
+    landing.act("reload")
+    landing.load()
+    assert days() == ("7", "0")
+    a_day_ago = "settled_at = settled_at - interval '1d', replaced_at = replaced_at - interval '1d'"
+    landing.sql(f"update bucketload.entries set {a_day_ago} where source = 'counted'")
+    landing.act("reload")
+    landing.load()
+    assert days() == ("0", "7")
+    landing.load({"a.csv": "n\n2\n3\n"})
+    assert days() == ("2", "7")
+    landing.act("restore", "a.csv")
+    assert days() == ("0", "7")
+
+
+def test_a_source_shows_its_table_its_settings_and_an_unusual_day(viewer, sources):
+    landing = sources["spelled"]
+    for day in range(8, 0, -1):
+        landing.load({f"{day}.csv": "sold;price\n" + f"25/01/2031;{day},50\n" * (2 if day == 2 else 40)})
+        move = "update bucketload.entries set settled_at = now() - %s * interval '1d' where id = %s"
+        landing.sql(move, day, landing.entry(f"{day}.csv").id)
+    text = text_of(viewer.get(source_url("spelled")))
+    assert "raw.spelled in PostgreSQL" in text
+    assert "sold date inferred the day comes first price numeric inferred a comma is the decimal mark" in text
+    assert "price added as numeric by file" in text and "path: s3://spelled/in/" in text
+    assert re.findall("had far (.*?) rows than usual: (.*?)[.]", text) == [("fewer", "2, against 40")]
+
+
+def test_a_page_that_is_out_of_date_changes_nothing(operator, sources):
+    landing = sources["stale"]
+    landing.load({"a.csv": GOOD})
+    url = file_url(landing, "a.csv")
+    seen = hidden_fields(operator.get(url))
+    first, second = (operator.post(f"{url}/reload", data=seen) for _ in range(2))
+    assert first.url == second.url and len(landing.entries()) == 2
+    assert "no longer as its page showed it" in text_of(operator.post(f"{url}/unload", data=seen), 409)
+    assert landing.sql("select id from bucketload.requests") == []
+
+
+def test_a_broken_or_renamed_source_keeps_its_files(server, viewer, sources):
+    landing = sources["changing"]
+    landing.load({"good.csv": GOOD})
+    landing.load({"held.csv": BAD})
+    url, settings = file_url(landing, "held.csv"), landing.source_file.read_text()
+
+    def parse_again_and_look_at(name):
+        server.run_commands("dags reserialize")
+        overview = viewer.get("/bucketload/", params={"q": "changing"})
+        assert "Held files 1" in text_of(overview) and "Rows today 2" in text_of(overview)
+        found = viewer.get("/bucketload/files", params={"q": "changing/in/good"})
+        (link,) = re.findall(r'class="name" href="([^"]+)"', found.text)
+        assert link.startswith(f"{source_url(name)}/") and "2 rows loaded" in text_of(viewer.get(link))
+        assert "does not fit bigint" in text_of(viewer.get(url))
+
+    landing.source_file.write_text("path: [")
+    parse_again_and_look_at("changing")
+    landing.source_file.unlink()
+    landing.source_file.with_stem("changed").write_text(f"{settings}table: raw.changing\n")
+    with psycopg.connect(server.environment["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"]) as metadata:
+        metadata.execute("update dag set is_stale = true where dag_id = 'bucketload_changing'")
+    parse_again_and_look_at("changed")

@@ -1,4 +1,4 @@
-"""Only an API server, with FAB's users and roles. The tests plan and load in their own process."""
+"""An API server with FAB's users and roles. Until it is told to `start_running`, tests load in their own process."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import httpx
 
-from sandbox.airflow import Airflow
+from sandbox.airflow import POOL_SLOTS, Airflow
 from sandbox.processes import is_listening
 
 # In one process, because most of an `airflow` command's time goes on imports.
@@ -42,6 +42,11 @@ class UiServer(Airflow):
             self._cleanup = cleanup.pop_all()
         return self
 
+    def start_running(self):
+        self.api("POST", "pools", json={"name": "warehouse", "slots": POOL_SLOTS})
+        for command in (["dag-processor"], ["scheduler", "--skip-serve-logs"]):
+            self._components.append(self._cleanup.enter_context(self._launch(*command)))
+
     def run_commands(self, *commands):
         done = subprocess.run(
             [sys.executable, "-c", _PREPARE, *commands], env=self.environment, capture_output=True, text=True
@@ -67,4 +72,8 @@ class UiServer(Airflow):
 
 
 def form_token(page):
-    return re.search(r'name="token" value="([^"]+)"', page.text)[1]
+    return hidden_fields(page)["token"]
+
+
+def hidden_fields(page):
+    return dict(re.findall(r'type="hidden" name="(token|stamp)" value="([^"]+)"', page.text))

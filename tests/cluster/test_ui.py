@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.cluster.harness.browser import logged_in
+from tests.chromium import logged_in
 
 SOURCES = {"on_call": {"columns": {"quantity": "bigint"}}}
 

@@ -138,3 +138,15 @@ def test_erasure_from_a_dropped_table_is_finished_or_says_that_it_is_not(landing
         landing.run("reload", "--all")
         erase(landing, f"email={ANN}")
     assert ANN not in repr(landing.replaced_rows())
+
+
+def test_reload_does_not_give_an_emptied_period_to_an_older_dump(landing):
+    landing.configure(mode="snapshot", snapshot={"per": "id"}, delivery="file")
+    landing.put_at(1, "1.csv", "id,email\n1,ann@old.example.com\n2,bob@example.com\n")
+    landing.put_at(2, "2.csv", "id,email\n1,ann@example.com\n")
+    landing.load()
+    assert landing.run("erase", "--where", "email=ann@example.com", "--yes").returncode == 0
+    landing.delete("2.csv")
+    landing.act("reload")
+    landing.load()
+    assert landing.rows() == [(2, "bob@example.com")]

@@ -17,7 +17,7 @@ def test_inferred_key_is_compared_as_written(landing, key, body):
     assert landing.column("id") == ["1.1", "1.10"]
 
 
-@pytest.mark.parametrize("way", ["accept", "replace", "reload"])
+@pytest.mark.parametrize("way", ["accept", "replace"])
 def test_correction_that_its_own_earlier_version_outranks_is_held(landing, way):
     settings = MERGE | {"order_by": "year", "delete_when": {"op": "D"}}
     landing.configure(**settings)

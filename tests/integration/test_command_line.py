@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import pytest
 
 from sandbox.processes import free_port
@@ -68,3 +69,12 @@ def test_failure_is_one_line_and_an_exit_code(landing, postgres, source, environ
     (line,) = result.stderr.splitlines()
     assert message in line
     assert "s3cret" not in line
+
+
+def test_an_unsigned_upload_can_correct_a_file_as_in_the_demo(landing, moto):
+    moto.let_anyone_write(landing.name)
+    for number in (1, 2):
+        address = f"{moto.endpoint}/{landing.name}/in/a.csv"
+        httpx.put(address, content=f"n\n{number}\n", trust_env=False).raise_for_status()
+        landing.load()
+    assert landing.column("n") == [2]

@@ -61,3 +61,48 @@ def test_unload_and_rebuild_agree_with_a_model(new_landing, mode, days, data):
         landing.act("reload")
         landing.load()
         assert dict(landing.rows()) == table_without(wrong)
+
+
+def rebuild(landing):
+    landing.destination.drop(landing.table)
+    landing.act("reload")
+    landing.load()
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_unloaded_version_stays_out_and_the_one_before_stays_in(landing, mode):
+    configure(landing, mode)
+    send_each(landing, [{1: 1}, {1: 9}, {9: 9}])
+    rebuild(landing)
+    for version in (2, 1):
+        (reading, *_) = [it for it in landing.entries()[::-1] if it.etag == landing.entries()[version].etag]
+        assert landing.run("unload", reading.id, "--yes").returncode == 0
+    assert landing.rows() == [(1, 1)]
+    rebuild(landing)
+    assert landing.rows() == [(1, 1)]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("which", ["export.csv", 1, 2])
+def test_reload_undoes_an_unload(landing, mode, which):
+    configure(landing, mode)
+    send_each(landing, DAYS)
+    file = which if isinstance(which, str) else landing.entries()[which].id
+    assert landing.run("unload", file, "--yes").returncode == 0
+    assert sorted(landing.rows()) != TABLE
+    assert (landing.run("reload", file).returncode, sorted(landing.rows())) == (0, TABLE)
+
+
+def test_reload_by_time_takes_earlier_versions_alone(landing):
+    configure(landing, "merge")
+    send_each(landing, DAYS)
+    assert len(landing.act("reload", before=landing.entries()[-1].modified_at)) == 2
+    landing.load()
+    assert sorted(landing.rows()) == TABLE
+
+
+def test_reload_accepts_no_doubt(landing):
+    configure(landing, "ordered")
+    send_each(landing, [{1: 7}, {1: 6}])
+    landing.act("reload")
+    assert (landing.load().held_files, landing.rows()) == (1, [(1, 7)])

@@ -234,3 +234,15 @@ def test_erased_person_stays_out_of_the_sources_next_table(landing):
     assert f"former table raw.{landing.name}," in report
     landing.load({"b.csv": "id,email\n1,ann@example.com\n3,cy@example.com\n4,di@example.com\n"})
     assert (landing.column("id"), landing.traces_of("ann@")) == ([2, 4], [])
+
+
+def test_erasure_that_a_source_brings_along_spares_the_tables_other_sources(landing, new_landing):
+    landing.load({"a.csv": "id,name\n1,Ann\n2,Bob\n"})
+    assert landing.run("erase", "--where", "id=1", "--yes").returncode == 0
+    with new_landing() as other:
+        other.load({"a.csv": "id,name\n1,Cy\n"})
+        landing.configure(table=other.table)
+        landing.load()
+        other.act("reload")
+        other.load()
+        assert sorted(other.column("name")) == ["Bob", "Cy"]

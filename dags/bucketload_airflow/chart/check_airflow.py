@@ -27,8 +27,7 @@ from bucketload_airflow.chart.checks import (
     mounted_source_files,
     run_checks,
 )
-from bucketload_airflow.dag.build import DAG_ID_PREFIX
-from bucketload_airflow.settings import Settings
+from bucketload_airflow.settings import DAG_ID_PREFIX, Settings
 
 _SECONDS_TO_SETTLE = 180  # An upgrade's sources take up to two minutes to become DAGs.
 

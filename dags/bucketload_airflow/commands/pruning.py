@@ -13,9 +13,10 @@ from sqlalchemy import exists, select
 from sqlalchemy.exc import DBAPIError
 
 from bucketload.errors import ConfigError, TransientError
-from bucketload_airflow.dag.build import DAG_ID_PREFIX, OWNER, TAG
+from bucketload_airflow.dag.build import OWNER, TAG
 from bucketload_airflow.folder import files_by_dag_id
 from bucketload_airflow.notifications.sending import notified_variable
+from bucketload_airflow.settings import DAG_ID_PREFIX
 
 
 def dags_without_source(sources_dir: Path) -> list[str]:

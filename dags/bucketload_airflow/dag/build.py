@@ -19,19 +19,18 @@ from bucketload_airflow.dag import form, tasks
 from bucketload_airflow.dag.schedule import default_schedule, schedule_for
 from bucketload_airflow.dag.source_info import SourceInfo
 from bucketload_airflow.operators import TIME_LIMIT
-from bucketload_airflow.settings import Settings
+from bucketload_airflow.settings import DAG_ID_PREFIX, Settings
 
-DAG_ID_PREFIX = "bucketload_"
 OWNER = TAG = "bucketload"
 
 
 def build_dag(source: Source, settings: Settings, docs: str | None = None) -> DAG:
     slots = min(settings.pool_slots, source.max_active_batches or settings.pool_slots)
-    operator, runner_arguments = _load_operator(source, settings)
+    operator, runner_arguments = load_operator(settings)
     connections = settings.connections
 
-    with _new_dag(
-        source.name,
+    with new_dag(
+        DAG_ID_PREFIX + source.name,
         description=printable(f"Loads {source.path} into {source.full_table}"),
         doc_md=docs,
         tags={TAG},
@@ -43,6 +42,7 @@ def build_dag(source: Source, settings: Settings, docs: str | None = None) -> DA
 
         loads = operator.partial(
             task_id="load",
+            source=source,
             pool=settings.pool,
             weight_rule="bucketload_airflow.fairness.FewestBatchesFirst",
             max_active_tis_per_dag=source.max_active_batches,
@@ -60,7 +60,7 @@ def build_dag(source: Source, settings: Settings, docs: str | None = None) -> DA
 
     # Given to the constructor, the fields would be validated for each DAG and copied for each task.
     dag.params.update(form.FIELDS)
-    dag.default_args.update(SourceInfo(source, settings.warehouse_conn_id).as_default_args())
+    dag.default_args.update(SourceInfo.for_dag(source, settings))
     return dag
 
 
@@ -69,8 +69,8 @@ def build_broken_dag(name: str, problem: str, settings: Settings, docs: str) -> 
 
     It has the source's DAG id, so the history stays, and its runs fail until the file is fixed.
     """
-    with _new_dag(
-        name,
+    with new_dag(
+        DAG_ID_PREFIX + name,
         description=printable(problem),
         doc_md=docs,
         tags={TAG, "broken"},
@@ -84,15 +84,17 @@ def build_broken_dag(name: str, problem: str, settings: Settings, docs: str) -> 
 
         plan()
 
+    dag.default_args.update(SourceInfo.for_dag(None, settings))
     return dag
 
 
-def _new_dag(name: str, **arguments: Any) -> DAG:
+def new_dag(dag_id: str, max_active_runs: int = 1, **arguments: Any) -> DAG:
+    """With one run at a time, events that arrive during a run wait for it, and share the next."""
     return DAG(
-        dag_id=DAG_ID_PREFIX + name,
+        dag_id=dag_id,
         catchup=False,
         is_paused_upon_creation=False,
-        max_active_runs=1,  # Events that arrive during a run wait for it, and share the next.
+        max_active_runs=max_active_runs,
         default_args={"owner": OWNER, "retries": 2, "retry_delay": timedelta(seconds=20)},
         auto_register=False,
         **arguments,
@@ -104,18 +106,17 @@ def table_asset(source: Source) -> Asset:
     return Asset(source.full_table)
 
 
-def _load_operator(source: Source, settings: Settings) -> tuple[type[BaseOperator], dict[str, Any]]:
+def load_operator(settings: Settings) -> tuple[type[BaseOperator], dict[str, Any]]:
     """Return the class of the operator that loads a batch, and its own arguments."""
     # The Kubernetes client takes seconds to import. To a process that runs another task, any operator will do.
     if settings.runner == "local" or get_parsing_context().task_id not in (None, "load"):
         from bucketload_airflow.operators.local import LoadBatchLocalOperator
 
         return LoadBatchLocalOperator, {
-            "source": source,
-            "connections": settings.connections,
+            "settings": settings,
             "execution_timeout": TIME_LIMIT,
         }
 
     from bucketload_airflow.operators.pod import LoadBatchPodOperator
 
-    return LoadBatchPodOperator, {"source": source, "settings": settings}
+    return LoadBatchPodOperator, {"settings": settings}

@@ -20,7 +20,7 @@ def _field(title: str, description: str, default: Any = None, **schema: Any) -> 
 FIELDS = {
     "reload": _field(
         "Reload these files",
-        "One on each line: a URI, or a key below the source's path, in which * stands for any text. "
+        "One on each line: a name as the Files tab shows it, or a URI. * stands for any text. "
         "They load again, in place of their present rows. * alone reloads everything.",
         type=["null", "array"],
         items={"type": "string"},
@@ -39,7 +39,8 @@ FIELDS = {
     ),
     "dry_run": _field(
         "Dry run",
-        "Change nothing. The log of the task plan says what would load or reload.",
+        "Change nothing. The run's Files tab says what would load or reload. If the DAG is paused, do not unpause it "
+        "for this, or its other runs load for real. Press What would load? in its Files tab instead.",
         default=False,
         type="boolean",
     ),

@@ -14,13 +14,12 @@ _GENERATED_HEADER = (
     "# Written by `bucketload dags generate`, which overwrites and deletes it. Edit the source instead.\n"
 )
 _TEMPLATE = '''\
-"""The Airflow DAG of the source {name}."""
+"""{what}."""
 
 {imports}
 
-{settings}dag = build_one_dag("{name}", settings)
+{settings}{call}
 '''
-_IMPORT = "from bucketload_airflow.folder import build_one_dag"
 _CALLS_BUILD_DAGS = re.compile(rb"^[^#\n]*\bbuild_dags\(", re.MULTILINE)
 
 
@@ -67,8 +66,10 @@ def changes(sources_dir: Path, settings_module: str | None = None) -> list[Chang
         raise ConfigError(f"--settings must name a module, such as my_settings, not {settings_module!r}")
 
     wanted = {
-        dags_dir / _FOLDER / f"load_{name}.py": _dag_file(name, sources_dir, settings_module)
-        for name in _source_names(sources_dir)
+        dags_dir / _FOLDER / (f"load_{name}.py" if name else "shared.py"): _dag_file(
+            name, sources_dir, settings_module
+        )
+        for name in (*_source_names(sources_dir), None)
     }
     present = {file: _text_of(file) for file in files_in(dags_dir)}
     for file in sorted(wanted.keys() - present.keys()):
@@ -89,14 +90,30 @@ def _source_names(sources_dir: Path) -> list[str]:
     return list(files)
 
 
-def _dag_file(name: str, sources_dir: Path, settings_module: str | None) -> str:
-    if settings_module:
-        imports, settings = f"{_IMPORT}\nfrom {settings_module} import settings", ""
+def _dag_file(name: str | None, sources_dir: Path, settings_module: str | None) -> str:
+    """A source's, or without a name, the file of the shared DAGs."""
+    if name:
+        what, builder, call = (
+            f"The Airflow DAG of the source {name}",
+            "build_one_dag",
+            f'dag = build_one_dag("{name}", settings)',
+        )
     else:
-        imports = f"from pathlib import Path\n\n{_IMPORT}\nfrom bucketload_airflow.settings import Settings"
+        what, builder, call = (
+            "The Airflow DAGs that all sources share",
+            "build_shared_dags",
+            "globals().update(build_shared_dags(settings))",
+        )
+    own_import = f"from bucketload_airflow.folder import {builder}"
+    if settings_module:
+        imports, settings = f"{own_import}\nfrom {settings_module} import settings", ""
+    else:
+        imports = (
+            f"from pathlib import Path\n\n{own_import}\nfrom bucketload_airflow.settings import Settings"
+        )
         folder = json.dumps(sources_dir.name, ensure_ascii=False)  # In the quotes that formatters prefer.
         settings = f"settings = Settings.from_environment(Path(__file__).parents[1] / {folder})\n"
-    return _GENERATED_HEADER + _TEMPLATE.format(name=name, imports=imports, settings=settings)
+    return _GENERATED_HEADER + _TEMPLATE.format(what=what, imports=imports, settings=settings, call=call)
 
 
 def _text_of(file: Path) -> str:

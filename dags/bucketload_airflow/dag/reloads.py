@@ -18,6 +18,8 @@ _MOST_NAMED = 200
 
 def request(source: Source, pick: Pick, who: str, run_key: str, ledger: Ledger) -> None:
     """Mark the picked files for reloading, once for each run however often its task is tried."""
+    if pick == Pick() and (overwritten := ledger.run(reloading.overwritten_and_lost, source)):
+        log.warning("%s", reloading.warning_about(overwritten))
     entries = ledger.run(reloading.reload_for_run, source, pick, f"{who} (trigger form)", run_key)
     if entries is None:
         log.info("An earlier try has asked for this run's reload")
@@ -27,6 +29,7 @@ def request(source: Source, pick: Pick, who: str, run_key: str, ledger: Ledger) 
 
 def dry_run(source: Source, pick: Pick | None, ledger: Ledger, s3: S3) -> dict[str, int]:
     """Do a dry run: log what the run would load and reload, and return the counts."""
+    pick = pick and ledger.run(reloading.as_meant, source, pick)
     again = [entry.uri for entry in ledger.run(reloading.reloadable, source, pick)] if pick else []
     new = sorted(would_load(source, ledger, s3) - set(again))
     _log_files(new, "would load")

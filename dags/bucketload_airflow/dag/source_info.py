@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from bucketload.config import Source
+from bucketload_airflow.settings import Settings
 from bucketload_airflow.settings.connections import Connections
 
 _KEY = "bucketload"
@@ -17,16 +18,23 @@ _KEY = "bucketload"
 class SourceInfo:
     """A source's settings and its warehouse, as stored in its DAG's `default_args`."""
 
-    source: Source
+    source: Source | None
+    """None if its file is broken."""
     warehouse_conn_id: str | None
+    requests_dag_id: str = ""
 
     @property
     def connections(self) -> Connections:
         return Connections(self.warehouse_conn_id)
 
-    def as_default_args(self) -> dict[str, str]:
-        source = self.source.model_dump(mode="json", exclude_defaults=True)
-        return {_KEY: json.dumps({"source": source, "warehouse_conn_id": self.warehouse_conn_id})}
+    @staticmethod
+    def for_dag(source: Source | None, settings: Settings) -> dict[str, str]:
+        stored = {
+            "source": source and source.model_dump(mode="json", exclude_defaults=True),
+            "warehouse_conn_id": settings.warehouse_conn_id,
+            "requests_dag_id": settings.shared_dag_id("requests"),
+        }
+        return {_KEY: json.dumps(stored)}
 
     @classmethod
     def of(cls, serialized_dag: dict[str, Any]) -> Self | None:
@@ -35,4 +43,5 @@ class SourceInfo:
         if not text:
             return None
         stored = json.loads(text)
-        return cls(Source.model_validate(stored["source"]), stored["warehouse_conn_id"])
+        source = stored["source"] and Source.model_validate(stored["source"])
+        return cls(source, stored["warehouse_conn_id"], stored.get("requests_dag_id", ""))

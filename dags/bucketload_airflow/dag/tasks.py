@@ -93,7 +93,7 @@ def summarise(source: Source, settings: Settings) -> None:
 
 def _report(source: Source, settings: Settings, summary: "Summary") -> None:
     context = get_current_context()
-    lines = summary.lines(file_pages=file_pages(context))
+    lines = summary.lines(file_pages=file_pages(context, source.name))
     for line in lines:
         log.info("%s", line)
     context["ti"].xcom_push("summary", _counts(summary))
@@ -114,7 +114,7 @@ def _notify(source: Source, settings: Settings, failure: str | None) -> None:
     if settings.notifies:
         context = get_current_context()
         findings = troubles.failure(failure) | troubles.in_ledger(
-            source, settings.connections, file_pages(context)
+            source, settings.connections, file_pages(context, source.name)
         )
         notify(source.name, findings, settings, context)
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from airflow.sdk import Context, Variable
 
 from bucketload_airflow.notifications.troubles import Trouble, TroubleKind
-from bucketload_airflow.settings import Settings
+from bucketload_airflow.settings import DAG_ID_PREFIX, Settings
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +58,7 @@ def notify(
 
     In `findings`, None means that a trouble is over, and a kind that is left out could not be checked.
     """
-    key = notified_variable(context["dag"].dag_id)
+    key = notified_variable(DAG_ID_PREFIX + source)
     try:
         before = Variable.get(key, default={}, deserialize_json=True)
         after = {}

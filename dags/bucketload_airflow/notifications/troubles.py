@@ -51,10 +51,11 @@ def in_ledger(source: Source, connections: Connections, file_pages: str) -> dict
     except BucketloadError as error:
         log.warning("Cannot tell whether files are held or late: %s", error)
         return {}
-    return {
-        "held": _held(health.held_files, newest, file_pages) if newest else None,
-        "late": _late(health) if health.late else None,
-    }
+    return {"held": _held(health.held_files, newest, file_pages) if newest else None, **lateness(health)}
+
+
+def lateness(health: "Health") -> dict[TroubleKind, Trouble | None]:
+    return {"late": _late(health) if health.late else None}
 
 
 def _held(count: int, newest: Sequence["FileStatus"], file_pages: str) -> Trouble:

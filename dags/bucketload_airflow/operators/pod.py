@@ -16,14 +16,14 @@ from airflow.sdk.exceptions import AirflowException
 from kubernetes.client import V1EnvVar, V1Pod
 from kubernetes.client.exceptions import ApiException
 
-from bucketload.config import Source
+from bucketload.config import Source, read_source
 from bucketload.errors import BucketloadError
-from bucketload_airflow.operators import TIME_LIMIT, BatchRef
+from bucketload_airflow.operators import TIME_LIMIT, BatchRef, Command
 from bucketload_airflow.operators.failures import loader_errors_as_task_failures, task_failure
 from bucketload_airflow.operators.links import file_pages
 from bucketload_airflow.operators.pod_secret import expect_secret, provide_secret
 from bucketload_airflow.operators.pod_spec import loader_pod
-from bucketload_airflow.operators.retries import update_batch_on_retry
+from bucketload_airflow.operators.retries import keep_label_on_retry, update_batch_on_retry
 from bucketload_airflow.operators.shared_identity import WITHOUT_SHARED_IDENTITY
 from bucketload_airflow.settings import Settings
 
@@ -34,12 +34,21 @@ _ABOUT_DISK = re.compile("ephemeral|EmptyDir|DiskPressure|inodes")  # The kubele
 class LoadBatchPodOperator(KubernetesPodOperator):
     """Runs `bucketload load-batch` in a pod. It adds the command and credentials to the manifest from `pod_spec`."""
 
-    def __init__(self, *, batch: BatchRef, source: Source, settings: Settings, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        *,
+        batch: BatchRef,
+        source: Source | str,
+        settings: Settings,
+        command: Command = "load-batch",
+        **kwargs: Any,
+    ) -> None:
+        source = source if isinstance(source, Source) else read_source(settings.sources_dir / source)
         defaults: dict[str, Any] = {
-            "name": f"load-{source.name}-{batch['id']}",
+            "name": f"{command.removesuffix('-batch')}-{source.name}-{batch['id']}",
             "labels": {"bucketload/source": source.name.rstrip("_")},  # A label cannot end in "_".
             "cmds": ["bucketload"],
-            "arguments": ["load-batch", str(batch["id"])],
+            "arguments": [command, str(batch["id"])],
             "env_vars": {"BUCKETLOAD_OUTCOME_FILE": "/dev/termination-log"},
             "kubernetes_conn_id": settings.kubernetes_conn_id,
             "startup_check_interval_seconds": 1,
@@ -54,6 +63,7 @@ class LoadBatchPodOperator(KubernetesPodOperator):
         super().__init__(**defaults | kwargs)
         self.batch = batch
         self.source = source
+        self.command = command
         self.settings = settings
 
     @cached_property
@@ -65,10 +75,12 @@ class LoadBatchPodOperator(KubernetesPodOperator):
         return {name: value for name, value in variables.items() if name not in withheld}
 
     def execute(self, context: Context) -> None:
+        keep_label_on_retry(self.batch)
         try:
             with loader_errors_as_task_failures():
-                update_batch_on_retry(self.batch, self.source, self.settings.connections, context)
-                pages = V1EnvVar(name="BUCKETLOAD_FILE_PAGES", value=file_pages(context))
+                if self.command == "load-batch":
+                    update_batch_on_retry(self.batch, self.source, self.settings.connections, context)
+                pages = V1EnvVar(name="BUCKETLOAD_FILE_PAGES", value=file_pages(context, self.source.name))
                 self.env_vars = [*self.env_vars, pages]
                 super().execute(context)
         except ApiException:

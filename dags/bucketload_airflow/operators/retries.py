@@ -1,6 +1,9 @@
-"""What a batch's task does first when it is cleared or retried."""
+"""What a batch's task does about being tried again."""
+
+from functools import partial
 
 from airflow.sdk import Context
+from airflow.sdk.execution_time.comms import RetryTask
 
 from bucketload.config import Source
 from bucketload_airflow.operators import BatchRef
@@ -19,3 +22,13 @@ def update_batch_on_retry(
 
         with connections.ledger() as ledger:
             update_batch(batch["id"], source, ledger, connections.s3())
+
+
+def keep_label_on_retry(batch: BatchRef) -> None:
+    """Airflow 3.3 forgets to put the label in the message that asks for a retry, and so erases it.
+
+    It has no hook for that. The change stays in this task's own process.
+    """
+    from airflow.sdk.execution_time import task_runner
+
+    vars(task_runner)["RetryTask"] = partial(RetryTask, rendered_map_index=batch["label"])

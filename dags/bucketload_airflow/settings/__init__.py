@@ -10,6 +10,9 @@ from typing import Any, Literal, Self
 from bucketload.errors import ConfigError
 from bucketload_airflow.settings.connections import Connections
 
+DAG_ID_PREFIX = "bucketload_"
+"""A source's DAG has this before its name."""
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -76,6 +79,12 @@ class Settings:
     @property
     def connections(self) -> Connections:
         return Connections(self.warehouse_conn_id, self.aws_conn_id, tuple(self.destination_conn_ids.items()))
+
+    def shared_dag_id(self, job: str) -> str:
+        """For a DAG that serves all these sources. An Airflow may have other folders, and other warehouses."""
+        folder = "" if self.sources_dir.name == "sources" else self.sources_dir.name
+        words = ("bucketload", job, self.warehouse_conn_id, folder)
+        return re.sub(r"[^\w.-]", "_", ".".join(filter(None, words)))
 
     @property
     def notifies(self) -> bool:

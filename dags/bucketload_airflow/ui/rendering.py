@@ -4,7 +4,6 @@ import base64
 import hashlib
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode
 
 from airflow.api_fastapi.app import API_ROOT_PATH
 from fastapi.responses import HTMLResponse
@@ -12,8 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from bucketload.ledger.states import State
-from bucketload_airflow.dag.build import DAG_ID_PREFIX
-from bucketload_airflow.ui import URL_FOLDER
+from bucketload_airflow.ui.addresses import dag_url, file_url, source_url, url
 from bucketload_airflow.ui.template_filters import FILTERS
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -28,17 +26,11 @@ def _csp_hash(text: str) -> str:
 HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'none'; style-src {_csp_hash(_STYLE)}; script-src {_csp_hash(_SCRIPT)}; "
-        "form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
+        "connect-src 'self'; form-action 'self'; frame-ancestors 'self'; base-uri 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
     "Cache-Control": "no-store",
 }
-
-
-def url(*parts: object, **query: object) -> str:
-    """Return the address of one of these pages. Empty query values are left out."""
-    given = urlencode({name: value for name, value in query.items() if value})
-    return f"{API_ROOT_PATH}{URL_FOLDER}/{'/'.join(map(str, parts))}{'?' if given else ''}{given}"
 
 
 _environment = Environment(
@@ -54,7 +46,9 @@ _environment.globals.update(
     script=Markup(_SCRIPT),
     url=url,
     airflow=API_ROOT_PATH,
-    dag_id_prefix=DAG_ID_PREFIX,
+    source_url=source_url,
+    file_url=file_url,
+    dag_url=dag_url,
     states=list(State),
 )
 

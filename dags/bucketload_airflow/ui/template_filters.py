@@ -1,11 +1,10 @@
 """The templates' filters."""
 
-import re
 from datetime import UTC, datetime
 
-from markupsafe import Markup
-
+from bucketload.errors.causes import SourceKeys, Suggestion
 from bucketload.errors.wording import plural, printable
+from bucketload_airflow.ui.prose import prose
 
 
 def moment(time: datetime) -> str:
@@ -34,10 +33,14 @@ def compact(value: float) -> str:
     return f"{value:,.0f}T"
 
 
-def prose(message: str) -> Markup:
-    """Escape a message for HTML, and set what it has in backticks as code."""
-    parts = re.split(r"`([^`]+)`", printable(message))
-    return Markup().join(Markup("<code>{}</code>").format(it) if n % 2 else it for n, it in enumerate(parts))
+def one_line(settings: SourceKeys) -> str:
+    return printable(str(Suggestion(settings))[1:-1].replace("` and `", ", "))
 
 
-FILTERS = {it.__name__: it for it in (moment, ago, number, compact, prose, plural, printable)}
+def sentence(text: str) -> str:
+    return f"{text[:1].upper()}{text[1:].removesuffix('.')}."
+
+
+FILTERS = {
+    it.__name__: it for it in (moment, ago, number, compact, one_line, sentence, prose, plural, printable)
+}

@@ -44,7 +44,7 @@ def _added_commands() -> dict[str, Any]:
 
 _BUILT_IN_COMMANDS = [
     check.check,
-    *(load.load, load.load_batch, preview.preview, status.status, metrics.metrics),
+    *(load.load, load.load_batch, load.answer, preview.preview, status.status, metrics.metrics),
     *(upkeep.maintain, upkeep.reconcile, adopt.adopt, removing.unload, removing.erase),
     *(
         operations.retry,

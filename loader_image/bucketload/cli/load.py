@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from bucketload.cli.output import finish, progress_bar
+from bucketload.errors import ExitCode
 
 if TYPE_CHECKING:
     from bucketload.config import Source
@@ -52,3 +53,16 @@ def load_batch(batch_id: int) -> None:
     with Ledger() as ledger, progress_bar(f"batch {batch_id}") as advance:
         summary = load.load_batch(batch_id, ledger, S3(), advance)
     finish(summary.lines(), summary.exit_code)
+
+
+@click.command()
+@click.argument("request_id", metavar="ID", type=click.IntRange(1, 2**63 - 1))
+def answer(request_id: int) -> None:
+    """Carry out one request from the UI, such as a try or a restore. A pod runs this too."""
+    from bucketload.ledger.connection import Ledger
+    from bucketload.pipeline import answering
+    from bucketload.storage.s3 import S3
+
+    with Ledger() as ledger:
+        answering.answer(request_id, ledger, S3())
+    finish([f"request {request_id} is answered, on the page where it was made"], ExitCode.DONE)

@@ -184,11 +184,8 @@ def _mention_overwritten(source_file: str) -> None:
 
     source = read_source(source_file)
     with Ledger() as ledger:
-        if count := ledger.run(reloading.overwritten_and_lost, source):
-            click.echo(
-                f"left out {plural(count, 'overwritten version')}, so rows that no later file has will be missing. "
-                "Send those versions again under other names, and then the newer ones"
-            )
+        if overwritten := ledger.run(reloading.overwritten_and_lost, source):
+            click.echo(reloading.warning_about(overwritten))
 
 
 def _mention_adopted(source: "Source") -> None:

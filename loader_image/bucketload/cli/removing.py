@@ -103,7 +103,7 @@ def erase(source_file: str, conditions: Sequence[str], no_search: bool, yes: boo
     if no_search:
         click.echo("S3's other files were not searched.")
     elif not (found.holding or found.unread):
-        click.echo("No file that the source has listed still has them.")
+        click.echo("No file that was listed for this table still has them.")
 
 
 def _column_and_values(conditions: Sequence[str]) -> tuple[str, list[str]]:

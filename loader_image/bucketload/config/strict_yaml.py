@@ -1,6 +1,9 @@
 """Reads a source's YAML without YAML's guesses."""
 
+import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +15,8 @@ if TYPE_CHECKING or not yaml.__with_libyaml__:
     from yaml import SafeLoader
 else:  # Many times quicker, which matters when Airflow parses hundreds of sources.
     from yaml import CSafeLoader as SafeLoader
+
+_DEEPEST = 10
 
 
 class _StrictLoader(SafeLoader):
@@ -51,11 +56,30 @@ _StrictLoader.add_constructor("tag:yaml.org,2002:int", _integer_or_code)
 
 def read_yaml(path: Path) -> Any:
     try:
-        return yaml.load(path.read_bytes(), _StrictLoader)
+        text = path.read_bytes()
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+    with _errors_in(path.name):
+        return yaml.load(text, _StrictLoader)
+
+
+def parse_typed_yaml(text: str) -> Any:
+    """For what a person types into a page. With aliases or deep nesting, a few lines could take all memory."""
+    with _errors_in("that"):
+        depth = 0
+        for event in yaml.parse(text, _StrictLoader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.AliasEvent) or depth > _DEEPEST:
+                raise ValueError("it has an alias, or is nested too deeply")
+        return json.loads(json.dumps(yaml.load(text, _StrictLoader), default=str))
+
+
+@contextmanager
+def _errors_in(name: str) -> Iterator[None]:
+    try:
+        yield
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ConfigError(f"{path.name} is not valid YAML: line {line}: {error.problem}") from error
-    except (yaml.YAMLError, ValueError) as error:
-        raise ConfigError(f"{path.name} is not valid YAML: {' '.join(str(error).split())}") from error
+        raise ConfigError(f"{name} is not valid YAML: line {line}: {error.problem}") from error
+    except (yaml.YAMLError, ValueError, TypeError) as error:
+        raise ConfigError(f"{name} is not valid YAML: {' '.join(str(error).split())}") from error

@@ -156,6 +156,7 @@ class OverwritePeriods:
     partitions: Sequence[Partition] = ()
     stand_ins: Sequence[int] = ()
     """Erased rows, by `_row_number`. They count for their periods, but are not stored."""
+    takes_empty_periods: bool = True
 
     @property
     def files(self) -> Sequence[StagedFile]:

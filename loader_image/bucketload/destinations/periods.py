@@ -37,7 +37,11 @@ class Plan(Generic[Key]):
 
     def __init__(self, change: OverwritePeriods, periods: Mapping[Key, Period]) -> None:
         self._change, self._periods = change, periods
-        self.taken = {key: it for key, it in periods.items() if it.stored.keys().isdisjoint(change.newer_ids)}
+        self.taken = {
+            key: it
+            for key, it in periods.items()
+            if it.stored.keys().isdisjoint(change.newer_ids) and (it.stored or change.takes_empty_periods)
+        }
         """The periods whose rows the file's replace."""
         self.losing_ids = {id for it in self.taken.values() for id in it.stored if id is not None}
         self.outdated_rows = sum(it.rows for key, it in periods.items() if key not in self.taken)

@@ -33,6 +33,13 @@ class Refused(ConfigError):
     """What a person asked for would give a wrong result, so nothing was done."""
 
 
+class Outdated(Refused):
+    """The file has changed since a person looked at it."""
+
+    def __str__(self) -> str:
+        return "nothing was changed, because the file is no longer as its page showed it. Look again"
+
+
 class TransientError(BucketloadError):
     """The same work may well succeed later."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
@@ -124,3 +124,13 @@ def forget_added(transaction: Transaction, target: Target, file_ids: Mapping[str
 
 def forget_headers(transaction: Transaction, target: Target) -> None:
     transaction.execute("delete from bucketload.headers where target_id = %s", [target.id])
+
+
+def history(transaction: Transaction, target: Target) -> list[Any]:
+    """Each time that a file added a column or changed its type, oldest first."""
+    query = """
+        select file_id, source, column_name, old_type, new_type, changed_at
+        from bucketload.schema_changes change join bucketload.entries entry on entry.id = file_id
+        where target_id = %s order by change.id
+    """
+    return transaction.execute(query, [target.id]).fetchall()

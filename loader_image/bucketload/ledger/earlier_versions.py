@@ -10,32 +10,54 @@ from bucketload.ledger import archives, entries
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 
+_HAD_ROWS = "(rows > 0 or rows_lost or erased_rows > 0)"
 
-def with_rows(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
-    """The versions before these that may have rows in the table, or had when it was lost."""
-    if not source.key_columns or source.keeps_versions:
-        return []
-    condition = """
-        (%s or state = 'loaded' or rows_lost) and entry.id in (
-            select distinct on (old.object_id, old.etag) old.id
-            from bucketload.entries new join bucketload.entries old using (object_id)
-            where new.id = any(%s::bigint[]) and old.etag <> new.etag and old.state in ('loaded', 'replaced')
-              and coalesce(old.reload_of, old.id) < coalesce(new.reload_of, new.id)
-              and (old.rows > 0 or old.rows_lost or old.erased_rows > 0)
-            order by old.object_id, old.etag, coalesce(old.reload_of, old.id) desc, old.id desc
+
+def standing(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
+    """Those that are the last reading of a version which may have rows in the table, or had when it was lost."""
+    condition = f"""
+        entry.id = any(%s::bigint[]) and {_HAD_ROWS}
+        and (state = 'loaded' or state = 'replaced' and (%s or rows_lost))
+        and not exists (
+            select from bucketload.entries where object_id = entry.object_id and id > entry.id and {_HAD_ROWS}
+              and (etag = entry.etag or sha256 = entry.sha256)
         )
     """
-    return entries.matching(transaction, condition, bool(source.merge_key), list(entry_ids))
-
-
-def to_read_with(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
-    """Those of them that can load again."""
-    found = with_rows(transaction, source, entry_ids)
-    copies, mistaken_ids = (
-        archives.copies_of(transaction, found),
-        corrected(transaction, [it.id for it in found]),
+    return (
+        entries.matching(transaction, condition, list(entry_ids), bool(source.merge_key))
+        if _apply_to(source)
+        else []
     )
-    return [it for it in found if it.id not in mistaken_ids and not copies.keys().isdisjoint(it.objects)]
+
+
+def that_had_rows(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
+    condition = f"entry.id = any(%s::bigint[]) and {_HAD_ROWS}"
+    return entries.matching(transaction, condition, list(entry_ids)) if _apply_to(source) else []
+
+
+def unloaded_as_one(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
+    """Of names that have no version left in the table, the versions that the last unload took."""
+    condition = f"""
+        entry.id in (
+            select distinct on (object_id, etag) id from bucketload.entries own
+            where id = any(%s::bigint[]) and state = 'unloaded' and {_HAD_ROWS} and not exists (
+                select from bucketload.entries where object_id = own.object_id
+                  and (state = 'loaded' or state = 'unloaded' and replaced_at > own.replaced_at)
+            ) order by object_id, etag, id desc
+        )
+    """
+    return entries.matching(transaction, condition, list(entry_ids)) if _apply_to(source) else []
+
+
+def in_archive(transaction: Transaction, files: Collection[Entry]) -> list[Entry]:
+    """Those that can load again from there."""
+    if not (files := [it for it in files if it.is_cleared]):
+        return []
+    copies, mistaken_ids = (
+        archives.copies_of(transaction, files),
+        corrected(transaction, [it.id for it in files]),
+    )
+    return [it for it in files if it.id not in mistaken_ids and not copies.keys().isdisjoint(it.objects)]
 
 
 def corrected(
@@ -77,3 +99,7 @@ def overtaken(transaction: Transaction, source: Source, entry_ids: Collection[in
     """
     is_possible = entry_ids and not source.keeps_versions
     return dict(transaction.execute(query, [list(entry_ids)]).fetchall()) if is_possible else {}
+
+
+def _apply_to(source: Source) -> bool:
+    return bool(source.key_columns) and not source.keeps_versions

@@ -1,12 +1,13 @@
 """An entry is one version of one object. These are the queries that find entries. Nothing here writes."""
 
+import json
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
 from bucketload.config import Source
-from bucketload.errors.causes import Kind
+from bucketload.errors.causes import Kind, SourceKeys
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.states import State
 from bucketload.ledger.targets import Target
@@ -42,6 +43,8 @@ class Entry:
     accepted_doubts: list[Kind] = field(compare=False)
     parts: list[Part] | None = field(compare=False)
     """A complete folder's, or a manifest's."""
+    own_settings: SourceKeys | None = field(compare=False)
+    """What a person has set for this one version, on top of its source."""
 
     @property
     def objects(self) -> list[tuple[str, str]]:
@@ -106,6 +109,13 @@ def due_for_planning(transaction: Transaction, target: Target, source: Source) -
     return matching(transaction, condition, target.id, source.digest, source.name, source.name, source.path)
 
 
+def unplanned_reloads_since(transaction: Transaction, target: Target, time: datetime) -> list[Entry]:
+    condition = (
+        "entry.target_id = %s and is_open and reload_of is not null and run_id is null and seen_at >= %s"
+    )
+    return matching(transaction, condition, target.id, time)
+
+
 def pending_in_batch(transaction: Transaction, run_id: int, batch_id: int) -> list[Entry]:
     return matching(transaction, "run_id = %s and batch_id = %s and state = 'pending'", run_id, batch_id)
 
@@ -139,7 +149,8 @@ def matching(transaction: Transaction, condition: str, *values: object) -> list[
         select entry.id, uri, source, state::text, entry.etag, coalesce(version_id, found_version_id) as version_id,
                size, modified_at, forced, starts as attempts, marked_at, awaits_marker, rows, rows_lost,
                cleared_at is not null as is_cleared, reload_of, hash_before_move,
-               case when state = 'held' then causes -> 0 ->> 'kind' end as held_for, accepted_doubts, parts
+               case when state = 'held' then causes -> 0 ->> 'kind' end as held_for, accepted_doubts, parts,
+               own_settings
         from bucketload.entries entry join bucketload.objects object on object.id = entry.object_id
         where {condition} order by modified_at, length(uri), uri, entry.id
     """
@@ -152,5 +163,6 @@ def _entry(row: Any) -> Entry:
         "held_for": row.held_for and Kind.of(row.held_for),
         "accepted_doubts": list(map(Kind.of, row.accepted_doubts)),
         "parts": row.parts and [Part(*part) for part in row.parts],
+        "own_settings": row.own_settings and json.loads(row.own_settings),
     }
     return Entry(**row._asdict() | typed)

@@ -1,12 +1,13 @@
 """The values that were erased from a table, and taking them out of the ledger's own rejects and messages."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from bucketload.errors.causes import Cause, message_of
-from bucketload.ledger import audit, locks, transitions
+from bucketload.ledger import audit, entries, locks, transitions
 from bucketload.ledger.connection import Transaction
+from bucketload.ledger.entries import Entry
 from bucketload.ledger.targets import Target
 from bucketload.ledger.verdicts import Verdict
 from bucketload.schema.erasures import Erasure, Erasures
@@ -46,13 +47,22 @@ def add(transaction: Transaction, target: Target, erasure: Erasure, who: str) ->
     audit.record(transaction, target, "erase", who, f"by {'.'.join(erasure.names[0])}")
 
 
-def inherit(transaction: Transaction, target: Target, former_ids: Collection[int]) -> None:
-    """A source that gets another table still has the same files, so the same people must stay out."""
-    statement = """
-        insert into bucketload.erasures select %s, column_name, path, digest, salt from bucketload.erasures
-        where target_id = any(%s::integer[]) on conflict do nothing
+def inherit(
+    transaction: Transaction, target: Target, former_ids: Collection[int], names: Sequence[str]
+) -> None:
+    """A source that gets another table still has the same files, so the same people must stay out.
+
+    That says nothing of other sources of the table. `names` are the source's own, and its former ones.
     """
-    if transaction.execute(statement, [target.id, list(former_ids)]).rowcount:
+    statement = """
+        insert into bucketload.erasures select %(target)s, column_name, path, digest, salt, %(name)s
+        from bucketload.erasures
+        where target_id = any(%(former)s::integer[]) and (only_for = '' or only_for = any(%(names)s))
+           or target_id = %(target)s and only_for = any(%(names)s)
+        on conflict do nothing
+    """
+    values = {"target": target.id, "name": names[0], "former": list(former_ids), "names": list(names)}
+    if transaction.execute(statement, values).rowcount:
         audit.record(transaction, target, "erase", "bucketload", "as from the source's former table")
 
 
@@ -60,11 +70,31 @@ def of(transaction: Transaction, target: Target) -> Erasures:
     query = """
         select column_name, path, salt, array_agg(digest) as digests,
                (select max(id) from bucketload.table_actions where target_id = %(id)s and action = 'erase') as last_id
-        from bucketload.erasures where target_id = %(id)s group by column_name, path, salt
+        from bucketload.erasures where target_id = %(id)s and only_for in ('', %(name)s)
+        group by column_name, path, salt
     """
-    rows = transaction.execute(query, {"id": target.id}).fetchall()
+    rows = transaction.execute(query, {"id": target.id, "name": target.source_name}).fetchall()
     rules = (Erasure(((it.column_name, *it.path),), it.salt.bytes, frozenset(it.digests)) for it in rows)
     return Erasures(tuple(rules), rows[0].last_id if rows else None)
+
+
+def files_that_may_have_emptied_periods(
+    transaction: Transaction, target: Target, reload_id: int
+) -> list[Entry]:
+    """Those with erased rows. None if a loss or an unload has left the reloaded version periods to fill."""
+    condition = """
+        entry.target_id = %s and erased_rows > 0 and state <> 'unloaded' and exists (
+            select from bucketload.entries own join bucketload.entries before using (object_id, etag)
+            where own.id = %s and before.state in ('loaded', 'replaced') and before.rows > 0
+              and before.settled_at > all(
+                  select replaced_at from bucketload.entries where target_id = own.target_id and state = 'unloaded'
+              ) and not exists (
+                  select from bucketload.entries
+                  where target_id = own.target_id and rows_lost and settled_at >= before.settled_at
+              )
+        )
+    """
+    return entries.matching(transaction, condition, target.id, reload_id)
 
 
 def without_mentions(verdict: Verdict, erasures: Erasures) -> Verdict:

@@ -1,11 +1,14 @@
 """All that the ledger knows of one file. Nothing here writes."""
 
+import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bucketload.errors.causes import DOUBTS, Cause
-from bucketload.ledger import browsing, rejects
+from bucketload.config import Source
+from bucketload.errors.causes import DOUBTS, Cause, SourceKeys
+from bucketload.ledger import browsing, picks, rejects, versions
 from bucketload.ledger.browsing import FileRecord
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.rejects import StoredReject
@@ -27,13 +30,21 @@ class History:
     actions: list[Any]
     """On any of `versions`, newest first."""
     causes: list[Cause]
+    own_settings: SourceKeys | None
+    stamp: str
+    is_pruned: bool
+    rows_lost: bool
+    successor: FileRecord | None
+    """What has replaced it."""
+    present_rows: int
+    """How many rows the loaded versions have, whose place it would take if it loaded now. It may be one of them."""
 
     @property
     def is_held_for_a_doubt(self) -> bool:
         return self.file.state == State.HELD and any(cause.kind in DOUBTS for cause in self.causes)
 
 
-def history_of(transaction: Transaction, file: FileRecord, sources: Sequence[str]) -> History:
+def history_of(transaction: Transaction, file: FileRecord, source: Source, sources: Sequence[str]) -> History:
     """Of the file's other versions, only those that belong to `sources`."""
 
     def rows(query: str, *values: object) -> list[Any]:
@@ -41,15 +52,16 @@ def history_of(transaction: Transaction, file: FileRecord, sources: Sequence[str
 
     (entry,) = rows(
         """
-        select object_id, run_key, position, causes from bucketload.entries entry
+        select object_id, run_key, position, causes, own_settings, is_pruned, rows_lost
+        from bucketload.entries entry
         left join bucketload.runs run on run.id = entry.run_id
         left join bucketload.batches batch on batch.id = entry.batch_id
         where entry.id = %s
         """,
         file.id,
     )
-    versions = "select id from bucketload.entries where object_id = %s and source = any(%s) order by id desc limit %s"
-    version_ids = [row.id for row in rows(versions, entry.object_id, list(sources), MOST_SHOWN)]
+    readable = "select id from bucketload.entries where object_id = %s and source = any(%s) order by id desc limit %s"
+    version_ids = [row.id for row in rows(readable, entry.object_id, list(sources), MOST_SHOWN)]
     changes = (
         "select column_name, old_type, new_type from bucketload.schema_changes where file_id = %s order by id"
     )
@@ -57,6 +69,7 @@ def history_of(transaction: Transaction, file: FileRecord, sources: Sequence[str
         select file_id, action, actor, acted_at from bucketload.actions
         where file_id = any(%s) order by acted_at desc limit %s
     """
+    successor_ids = list(map(int, re.findall(r"^replaced by file (\d+)", file.message or "")))
     return History(
         file,
         entry.run_key,
@@ -66,4 +79,10 @@ def history_of(transaction: Transaction, file: FileRecord, sources: Sequence[str
         schema_changes=rows(changes, file.id),
         actions=rows(actions, [file.id, *version_ids], MOST_SHOWN),
         causes=[Cause.from_data(cause) for cause in entry.causes or ()],
+        own_settings=entry.own_settings and json.loads(entry.own_settings),
+        stamp=picks.stamp_of(transaction, file.id),
+        is_pruned=entry.is_pruned,
+        rows_lost=entry.rows_lost,
+        successor=next(iter(browsing.files(transaction, successor_ids)), None),
+        present_rows=sum(it.rows for it in versions.to_replace(transaction, source, [file.id])),
     )

@@ -173,28 +173,30 @@ def count_held(transaction: Transaction, table: str, path: str) -> int:
     return int(transaction.execute(query, vars(Scope(table, path))).fetchall()[0][0])
 
 
-def backlogs(transaction: Transaction, sources: Sequence[Source]) -> list[Any]:
-    """A row for each source, in order. It reads only open entries and the newest loaded one."""
+def backlogs(
+    transaction: Transaction, sources: Sequence[Source], names: Sequence[Sequence[str]]
+) -> list[Any]:
+    """A row for each source, over all its `names`. It reads only open entries and the newest loaded one."""
     query = """
-        select now(), target.first_run_at as first_run, open.*,
-               (select max(settled_at) from bucketload.entries
-                where source = wanted.source and (state = 'loaded' or rows > 0) and reload_of is null) as last_load
-        from unnest(%s::text[], %s::text[]) with ordinality as wanted (source, table_name, position)
+        select now(), min(target.first_run_at) as first_run, sum(files)::bigint as pending_files,
+               sum(bytes)::bigint as pending_bytes, min(oldest) as oldest_pending, sum(held)::bigint as held_files,
+               max((select max(settled_at) from bucketload.entries
+                    where source = wanted.source and (state = 'loaded' or rows > 0) and reload_of is null)) as last_load
+        from unnest(%s::text[], %s::text[], %s::integer[]) as wanted (source, table_name, position)
         left join bucketload.targets target using (table_name)
         cross join lateral (
-            select count(*) filter (where state = 'pending') as pending_files,
-                   coalesce(sum(size) filter (where state = 'pending'), 0)::bigint as pending_bytes,
-                   min(seen_at) filter (where state = 'pending') as oldest_pending,
-                   count(*) filter (where state = 'held') as held_files
+            select count(*) filter (where state = 'pending') as files,
+                   coalesce(sum(size) filter (where state = 'pending'), 0) as bytes,
+                   min(seen_at) filter (where state = 'pending') as oldest,
+                   count(*) filter (where state = 'held') as held
             from bucketload.entries
             where target_id = target.id and source = wanted.source and is_open
               and state in ('pending', 'held')
         ) open
-        order by position
+        group by position order by position
     """
-    return transaction.execute(
-        query, [[it.name for it in sources], [it.full_table for it in sources]]
-    ).fetchall()
+    wanted = [(name, it.full_table, place) for place, it in enumerate(sources) for name in names[place]]
+    return transaction.execute(query, list(map(list, zip(*wanted, strict=True)))).fetchall() if wanted else []
 
 
 def rows_ever_loaded(transaction: Transaction) -> dict[str, int]:

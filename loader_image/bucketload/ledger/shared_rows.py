@@ -114,6 +114,7 @@ def _read_again_as(transaction: Transaction, holder_id: int) -> int:
         select again.id from bucketload.entries lost
         join bucketload.entries again using (object_id, etag, config_digest)
         where lost.id = %s and lost.rows_lost and again.id > lost.id and again.rows > 0 and not again.is_pruned
+          and again.own_settings is not distinct from lost.own_settings
         order by again.id limit 1
     """
     found = transaction.execute(query, [holder_id]).fetchone()

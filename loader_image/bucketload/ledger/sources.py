@@ -1,6 +1,7 @@
 """The sources that runs have been planned for: their paths and settings, and when their upkeep was last done."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from bucketload.config import Source
-from bucketload.ledger import erasures
+from bucketload.ledger import erasures, requests
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 
@@ -30,16 +31,20 @@ def record(transaction: Transaction, target: Target, source: Source) -> None:
         on conflict (target_id, name, path) do update set config = excluded.config, seen_at = now()
     """
     values = _values(target, source, config=source.model_dump_json(exclude_defaults=True))
-    if not transaction.execute(query, values).rowcount:
+    if has_changed := not transaction.execute(query, values).rowcount:
         transaction.execute(statement, values)
-        erasures.inherit(transaction, target, former_tables(transaction, target, source))
+        requests.forget_outdated(transaction, source)
+    if (former_ids := former_tables(transaction, target, source)) or has_changed:
+        erasures.inherit(transaction, target, former_ids, *names_of(transaction, [source]))
 
 
 def former_tables(transaction: Transaction, target: Target, source: Source) -> dict[int, str]:
     """The other tables that the source has had, by their targets' ids."""
     query = """
         select id, table_name from bucketload.sources join bucketload.targets on id = target_id
-        where id <> %(target)s and name = %(name)s and path in (%(path)s, %(moved_from)s) order by id
+        where id <> %(target)s and name = %(name)s
+          and (starts_with(path, %(path)s) or starts_with(%(path)s, path) or path = %(moved_from)s)
+        order by id
     """
     return dict(transaction.execute(query, _values(target, source, moved_from=source.moved_from)).fetchall())
 
@@ -50,6 +55,38 @@ def former_paths(transaction: Transaction, target: Target, source: Source) -> li
         order by seen_at desc
     """
     return [row.path for row in transaction.execute(query, _values(target, source))]
+
+
+def names_of(transaction: Transaction, sources: Sequence[Source]) -> list[list[str]]:
+    """Each one's name, and then its former ones. A renamed source is known again by its table, path and globs."""
+    query = """
+        select position, former.name, config
+        from unnest(%s::text[], %s::text[], %s::text[], %s::text[])
+             with ordinality as own (name, table_name, path, moved_from, position)
+        join bucketload.targets target using (table_name)
+        join bucketload.sources former
+             on target_id = target.id and former.name <> own.name and former.path in (own.path, own.moved_from)
+    """
+    columns = [[getattr(it, key) for it in sources] for key in ("name", "full_table", "path", "moved_from")]
+    names = [[it.name] for it in sources]
+    for position, name, config in transaction.execute(query, columns):
+        own, former = sources[position - 1].model_dump(exclude_defaults=True), json.loads(config)
+        if name not in names[position - 1] and all(
+            own.get(it) == former.get(it) for it in ("include", "exclude")
+        ):
+            names[position - 1].append(name)
+    return names
+
+
+def as_last_seen(transaction: Transaction, name: str) -> Source | None:
+    """For a source whose file is broken. If this release refuses those settings, only its path and table."""
+    query = "select config from bucketload.sources where name = %s order by seen_at desc limit 1"
+    if not (row := transaction.execute(query, [name]).fetchone()):
+        return None
+    settings = json.loads(row.config)
+    with suppress(ValidationError):
+        return Source.model_validate(settings)
+    return Source.model_validate({key: settings.get(key) for key in ("name", "path", "table", "destination")})
 
 
 def seen_within(transaction: Transaction, longest: timedelta) -> list[Seen]:

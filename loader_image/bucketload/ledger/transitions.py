@@ -10,7 +10,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from bucketload.config import Source
-from bucketload.errors.causes import Cause, Kind
+from bucketload.errors.causes import Cause, Kind, SourceKeys
 from bucketload.errors.wording import printable
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.locks import lock_objects_of
@@ -19,6 +19,9 @@ from bucketload.ledger.verdicts import Verdict
 from bucketload.storage.s3 import S3Object
 
 _UNSTORABLE = re.compile(r"\\u0000|[\ud800-\udfff]")
+# SQL for why an entry was held, without the advice, which is of no use once it is closed.
+_WAS_HELD = """'. It was held: ' || coalesce(
+    (select string_agg(it ->> 'problem', '. Also, ') from jsonb_array_elements(causes) it), message)"""
 
 
 def add_listed(
@@ -61,7 +64,7 @@ def add_reloads(transaction: Transaction, source: Source | None, entry_ids: Coll
     statement = """
         insert into bucketload.entries (object_id, target_id, etag, version_id, found_version_id, size, parts,
             marked_at, awaits_marker, accepted_doubts, modified_at, forced, source, config_digest, state, is_open,
-            reload_of, cleared_at)
+            reload_of, cleared_at, own_settings)
         select object_id, target_id, etag, version_id, found_version_id, size, parts, marked_at, awaits_marker,
                accepted_doubts,
                -- A resend keeps the loaded version's time, so that it does not outrank newer files in a merge.
@@ -73,7 +76,12 @@ def add_reloads(transaction: Transaction, source: Source | None, entry_ids: Coll
                -- A file of another source that shares the table stays that source's.
                case when starts_with((select uri from bucketload.objects where id = object_id), %s) then %s
                     else source end,
-               coalesce(%s, config_digest, ''), 'pending', true, coalesce(reload_of, id), cleared_at
+               coalesce(%s, config_digest, ''), 'pending', true, coalesce(reload_of, id), cleared_at,
+               case when is_resend then (
+                   select own_settings from bucketload.entries
+                   where object_id = entry.object_id and not is_resend and coalesce(reload_of, id) < entry.id
+                   order by coalesce(reload_of, id) desc, id desc limit 1
+               ) else own_settings end
         from bucketload.entries entry where id = any(%s) order by coalesce(reload_of, id) returning id
     """
     own = [source.path, source.name, source.digest] if source else [None] * 3
@@ -131,12 +139,11 @@ def settle(
 
 
 def reopen(transaction: Transaction, entry_ids: Collection[int]) -> None:
-    """Held, or ignored and open → pending, for the next run."""
+    """Held, or ignored and open → pending, for the next run. It keeps its causes until it is planned."""
     lock_objects_of(transaction, entry_ids)
     statement = """
         update bucketload.entries
-        set state = 'pending', message = null, causes = null, sha256 = null, settled_at = null, run_id = null,
-            batch_id = null
+        set state = 'pending', message = null, sha256 = null, settled_at = null, run_id = null, batch_id = null
         where id = any(%s) and is_open and state <> 'pending'
     """
     transaction.execute(statement, [list(entry_ids)])
@@ -150,6 +157,12 @@ def accept(transaction: Transaction, entry_ids: Collection[int]) -> None:
     """
     transaction.execute(statement, [list(entry_ids)])
     reopen(transaction, entry_ids)
+
+
+def give_settings(transaction: Transaction, entry_ids: Collection[int], settings: SourceKeys | None) -> None:
+    """For entries that no loader has yet. The caller has locked them."""
+    statement = "update bucketload.entries set own_settings = %s where id = any(%s)"
+    transaction.execute(statement, [settings and json.dumps(settings), list(entry_ids)])
 
 
 def overrule(transaction: Transaction, entry_ids: Collection[int], doubt: Kind) -> None:
@@ -177,10 +190,10 @@ def reopen_in_batch(transaction: Transaction, run_id: int, batch_id: int, digest
 
 def skip(transaction: Transaction, entry_ids: Collection[int], who: str) -> None:
     """Pending or held → ignored for good. The caller has locked them."""
-    statement = """
+    statement = f"""
         update bucketload.entries
         set state = 'ignored', is_open = false, settled_at = now(),
-            message = concat_ws('. It was held: ', 'skipped by ' || %s, message)
+            message = concat('skipped by ' || %s, {_WAS_HELD})
         where id = any(%s) and state in ('pending', 'held')
     """
     transaction.execute(statement, [who, list(entry_ids)])
@@ -199,7 +212,10 @@ def adopt(transaction: Transaction, entry_ids: Collection[int], who: str) -> lis
 
 
 def unload(transaction: Transaction, entry_ids: Collection[int], who: str) -> None:
-    """Loaded or replaced → unloaded. Any reload of them that has not happened yet is skipped. They are locked."""
+    """Loaded or replaced → unloaded. Any reload of them that has not happened yet is skipped. They are locked.
+
+    In a merge, the version before goes from replaced → loaded, since the table still has rows of it.
+    """
     statement = """
         update bucketload.entries
         set state = 'unloaded', replaced_at = now(), message = %s, is_pruned = false, dropped_digest = null
@@ -210,7 +226,18 @@ def unload(transaction: Transaction, entry_ids: Collection[int], who: str) -> No
         where entry.id = any(%s) and again.is_open and again.reload_of is not null
           and again.version_id is not distinct from entry.version_id
     """
+    version_before = """
+        update bucketload.entries set state = 'loaded', replaced_at = null, message = null where id in (
+            select distinct on (object_id) entry.id
+            from bucketload.entries entry join bucketload.targets target on target.id = target_id
+            where object_id in (select object_id from bucketload.entries where id = any(%s))
+              and state = 'replaced' and rows > 0 and shape ->> 'mode' = 'merge'
+              and not exists (select from bucketload.entries where object_id = entry.object_id and state = 'loaded')
+            order by object_id, coalesce(reload_of, entry.id) desc, entry.id desc
+        )
+    """
     transaction.execute(statement, [f"unloaded by {who}", list(entry_ids)])
+    transaction.execute(version_before, [list(entry_ids)])
     skip(transaction, [row.id for row in transaction.execute(reloads, [list(entry_ids)])], who)
 
 
@@ -227,13 +254,16 @@ def ignore_for_good(transaction: Transaction, entry_id: int, why: str) -> None:
 def supersede(
     transaction: Transaction, object_ids: Sequence[int], why: str, spared_ids: Collection[int] = ()
 ) -> None:
-    """Pending → missing, held → replaced, and ignored for good, as these locked objects get newer entries."""
-    statement = """
+    """Close the open entries of these locked objects, which get newer ones.
+
+    Held, or about to be retried → replaced. Otherwise pending → missing, and ignored for now → ignored for good.
+    """
+    was_held = "(state = 'held' or state = 'pending' and causes is not null)"
+    statement = f"""
         update bucketload.entries
-        set state = case state when 'pending' then 'missing' when 'held' then 'replaced' else state end,
-            message = case state when 'pending' then %s
-                                 when 'held' then 'a newer entry took its place. It was held: ' || message
-                                 else message end,
+        set state = case when {was_held} then 'replaced' when state = 'pending' then 'missing' else state end,
+            message = case when {was_held} then 'a newer entry took its place' || {_WAS_HELD}
+                           when state = 'pending' then %s else message end,
             is_open = false, settled_at = now()
         where object_id = any(%s) and is_open and id <> all(%s::bigint[])
     """
@@ -278,11 +308,10 @@ def forget_proven_copies(transaction: Transaction, entry_ids: Collection[int]) -
 
 def replace_with(transaction: Transaction, successors: Mapping[int, int]) -> None:
     """Loaded or held → replaced. The caller has locked them, and gives each one's successor by its id."""
-    statement = """
+    statement = f"""
         update bucketload.entries
         set state = 'replaced', is_open = false, replaced_at = now(), is_pruned = false, dropped_digest = null,
-            message = 'replaced by file ' || new_id
-                      || case state when 'held' then '. It was held: ' || message else '' end
+            message = 'replaced by file ' || new_id || case state when 'held' then {_WAS_HELD} else '' end
         from unnest(%s::bigint[], %s::bigint[]) as pairs (old_id, new_id) where id = old_id
     """
     if successors:

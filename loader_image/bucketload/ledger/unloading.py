@@ -9,11 +9,12 @@ from bucketload.ledger.targets import Target
 
 
 def with_other_readings(transaction: Transaction, entry_ids: Collection[int]) -> list[Entry]:
-    """With the entries that have loaded the same version, before a reload or by one."""
+    """With their objects' other entries that have loaded the same bytes, as before a reload or by one."""
     condition = """
-        state in ('loaded', 'replaced') and (rows > 0 or state = 'loaded')
-        and (object_id, coalesce(reload_of, entry.id)) in (
-            select object_id, coalesce(reload_of, id) from bucketload.entries where id = any(%s::bigint[])
+        entry.id in (
+            select other.id from bucketload.entries own join bucketload.entries other using (object_id)
+            where own.id = any(%s::bigint[]) and (other.etag = own.etag or other.sha256 = own.sha256)
+              and (other.state = 'loaded' or other.state = 'replaced' and (other.rows > 0 or other.rows_lost))
         )
     """
     return entries.matching(transaction, condition, list(entry_ids))

@@ -168,6 +168,17 @@ def ever_reloaded(transaction: Transaction, entry_ids: Collection[int]) -> set[i
     return {row.id for row in transaction.execute(query, [list(entry_ids)])}
 
 
+def read_before(transaction: Transaction, entry_ids: Collection[int]) -> set[int]:
+    """Those reloads whose bytes have loaded before."""
+    query = """
+        select own.id from bucketload.entries own join bucketload.entries other using (object_id)
+        where own.id = any(%s::bigint[]) and own.reload_of is not null
+          and (other.etag = own.etag and (other.rows > 0 or other.rows_lost)
+               or other.id = own.reload_of and other.is_resend)
+    """
+    return {row.id for row in transaction.execute(query, [list(entry_ids)])} if entry_ids else set()
+
+
 def loaded_as(transaction: Transaction, target: Target, uri: str) -> list[int]:
     query = """
         select entry.id from bucketload.objects object join bucketload.entries entry on entry.object_id = object.id

@@ -32,9 +32,8 @@ class MergeMode(Mode):
         retypes: Sequence[Retype],
     ) -> Effect:
         source, file_ids = job.source, [file.id for file in files]
-        overtaken = earlier_versions.overtaken(
-            transaction, source, [it.id for it in files if it.entry.reload_of]
-        )
+        reload_ids = [it.id for it in files if it.entry.reload_of]
+        overtaken = earlier_versions.overtaken(transaction, source, reload_ids)
         replaced = versions.to_replace(transaction, source, [it for it in file_ids if it not in overtaken])
         successors = {it.old_id: it.new_id for it in replaced} | overtaken
         if not (staged := [file.staged for file in files if file.rows]):
@@ -54,11 +53,8 @@ class MergeMode(Mode):
             earlier_versions=versions.to_correct(transaction, source, file_ids)
             if successors and source.order_by
             else {},
-            may_overrule={
-                file.id
-                for file in files
-                if file.entry.forced or source.on_overwrite or file.entry.has_accepted(Kind.OUTRANKED_VERSION)
-            },
+            may_overrule=versions.read_before(transaction, reload_ids)
+            | {it.id for it in files if source.on_overwrite or it.entry.has_accepted(Kind.OUTRANKED_VERSION)},
             read_again=[it for it in replaced if is_all_from_files and it.sha256 == hashes[it.new_id]],
             retypes=retypes,
             partitions=source.partitions,

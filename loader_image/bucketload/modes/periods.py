@@ -7,7 +7,7 @@ from bucketload.config import Source
 from bucketload.destinations.changes import Overlap, OverwritePeriods, Retype, SmallPeriod, UnmetCondition
 from bucketload.errors.causes import Cause, Kind, suggest
 from bucketload.errors.wording import plural, quote
-from bucketload.ledger import entries, versions
+from bucketload.ledger import entries, erasures, versions
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.runs import Job
@@ -54,7 +54,18 @@ class PeriodsMode(SnapshotMode):
     ) -> Effect:
         (file,), source = files, job.source
         earlier = versions.to_replace(transaction, source, [file.id])
-        gone = [it.old_id for it in earlier if not it.rows or (file.rows and it.sha256 == file.sha256)]
+        # A period that is empty may be one that a newer delivery has, whose rows were all erased.
+        emptied_by = (
+            erasures.files_that_may_have_emptied_periods(transaction, job.target, file.id)
+            if file.entry.forced
+            else []
+        )
+        keeps_to_its_own = any(newness(it, source) > newness(file.entry, source) for it in emptied_by)
+        gone = [
+            it.old_id
+            for it in earlier
+            if not it.rows or (file.rows and it.sha256 == file.sha256 and not keeps_to_its_own)
+        ]
         successors = dict.fromkeys(gone, file.id)
         if not file.rows:
             return Effect(None, successors)
@@ -76,6 +87,7 @@ class PeriodsMode(SnapshotMode):
             retypes=retypes,
             partitions=source.partitions,
             stand_ins=file.validated.stand_ins,
+            takes_empty_periods=not keeps_to_its_own,
         )
         return Effect(change, successors)
 

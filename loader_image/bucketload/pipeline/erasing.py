@@ -12,7 +12,7 @@ from bucketload.destinations.changes import Committed, Erase, Erased
 from bucketload.destinations.interface import Purged
 from bucketload.errors import BadFile, Refused
 from bucketload.errors.wording import plural
-from bucketload.ledger import entries, erasures, locks, picks, sources, targets
+from bucketload.ledger import entries, erasures, locks, picks, requests, sources, targets
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.settlements import Settlement
 from bucketload.ledger.targets import Target
@@ -94,6 +94,7 @@ def _bar(transaction: Transaction, target: Target, erasure: Erasure, who: str) -
     """With the lock, every load has either committed, or will find that it must read its files again."""
     changing.lock_table(transaction, target)
     erasures.add(transaction, target, erasure, who)
+    requests.forget_tries(transaction, target)
 
 
 def _erase_rows(transaction: Transaction, target: Target, source: Source, erasure: Erasure) -> Erased:

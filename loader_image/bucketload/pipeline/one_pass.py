@@ -48,7 +48,13 @@ def try_to_load(
     is_plain_append = (
         mode_of(job.source).commits_concurrently and not job.source.has_parts and not entry.forced
     )
-    if job.target.destination or not is_plain_append or entry.attempts or not batching.is_large(entry):
+    if (
+        job.target.destination
+        or not is_plain_append
+        or entry.attempts
+        or entry.own_settings
+        or not batching.is_large(entry)
+    ):
         return None
     try:
         return ledger.run(_load, job, entry, download, sampler)

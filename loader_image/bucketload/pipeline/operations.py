@@ -2,10 +2,11 @@
 
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 
 from bucketload.config import Source
-from bucketload.errors.causes import DOUBTS
+from bucketload.errors.causes import DOUBTS, SourceKeys
 from bucketload.ledger import (
     picks,
     targets,
@@ -21,19 +22,27 @@ Operation = Callable[[Transaction, Source, Pick, str], list[Entry]]
 """Takes the picked files and who asks, and gives the entries that it has acted on. Run one with `perform`."""
 
 
-def perform(ledger: Ledger, operation: Operation, source: Source, pick: Pick, who: str) -> list[Entry]:
-    """Do it exactly once. A commit whose reply is lost is repeated, and a second restore would undo the first."""
+def perform(
+    ledger: Ledger, operation: Operation, source: Source, pick: Pick, who: str, stamp: str | None = None
+) -> list[Entry]:
+    """Do it exactly once. A commit whose reply is lost is repeated, and a second restore would undo the first.
+
+    With a `stamp`, the pick is one file's id, and that file must still have the stamp.
+    """
     lock = secrets.randbits(63)
     attempts: list[datetime] = []
 
     def unless_done(transaction: Transaction) -> list[Entry]:
-        # No commit that is on its way is about a held file, so these two need not wait for one.
-        if operation not in (retry, accept) and (target := targets.find(transaction, source)):
+        # No commit that is on its way is about a held file, so these need not wait for one.
+        is_about_held_files = operation in (retry, accept) or isinstance(operation, RetryWith)
+        if not is_about_held_files and (target := targets.find(transaction, source)):
             changing.lock_if_remote(transaction, target)
         now = picks.begin_action(transaction, lock)
         if done := picks.acted_on(transaction, who, attempts):
             return done
         attempts.append(now)
+        if stamp is not None:
+            picks.check_unchanged(transaction, pick.ids[0], stamp)
         return operation(transaction, source, pick, who)
 
     return ledger.run(unless_done)
@@ -45,6 +54,20 @@ def retry(transaction: Transaction, source: Source, pick: Pick, who: str) -> lis
     transitions.reopen(transaction, [entry.id for entry in picked])
     picks.record_action(transaction, [entry.id for entry in picked], "retry", who)
     return picked
+
+
+@dataclass(frozen=True, eq=False)
+class RetryWith:
+    """Retry held files, under settings of their own."""
+
+    settings: SourceKeys
+
+    def __call__(self, transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+        picked = picks.find_and_lock(transaction, source, pick, State.HELD)
+        transitions.give_settings(transaction, entry_ids := [it.id for it in picked], self.settings)
+        transitions.reopen(transaction, entry_ids)
+        picks.record_action(transaction, entry_ids, "own settings", who)
+        return picked
 
 
 def accept(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:

@@ -31,7 +31,7 @@ from bucketload.modes import mode_of
 from bucketload.pipeline import batching, contract, maintenance, moving, schema_changes, tables, taking_over
 from bucketload.pipeline.changing import lock_if_remote, when_settled
 from bucketload.pipeline.discovery import discover, listing
-from bucketload.pipeline.screening import split_loadable, to_load
+from bucketload.pipeline.screening import own_among, split_loadable, to_load
 from bucketload.storage.s3 import S3
 
 log = logging.getLogger(__name__)
@@ -90,6 +90,16 @@ def plan_run(
         "%s: %s to load, in %s", source.name, plural(len(waiting), "file"), plural(len(planned), "batch")
     )
     return planned
+
+
+def plan_only(due: Sequence[Entry], source: Source, ledger: Ledger, s3: S3, run_key: str) -> list[Batch]:
+    """As `plan_run`, but for just these entries, in one batch. It lists nothing."""
+    if (planned := ledger.run(runs.planned_batches, source, run_key)) is not None or not due:
+        return planned or []
+    target = ledger.run(targets.find_or_add, source)
+    waiting, verdicts = to_load(own_among(due, source), source, target, ledger, s3.for_source(source))
+    batches = {_label(1, 1, waiting): waiting} if waiting else {}
+    return ledger.run(when_settled(target, runs.add_run), target, source, run_key, batches, verdicts, 0)
 
 
 def update_batch(batch_id: int, source: Source, ledger: Ledger, s3: S3) -> None:

@@ -1,12 +1,13 @@
 """Loading files again. Their rows stay until the commit that brings the new ones."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from bucketload.config import Source
 from bucketload.destinations import destination_of
 from bucketload.errors import ConfigError, Refused
 from bucketload.errors.causes import Kind
-from bucketload.errors.wording import printable
+from bucketload.errors.wording import listed, plural, printable, quote
 from bucketload.ledger import (
     archives,
     earlier_versions,
@@ -28,7 +29,9 @@ from bucketload.modes.snapshot import newness
 from bucketload.pipeline import changing, tables
 
 
-def reload(transaction: Transaction, source: Source, pick: Pick, who: str) -> list[Entry]:
+def reload(
+    transaction: Transaction, source: Source, pick: Pick, who: str, keeps_own_settings: bool = True
+) -> list[Entry]:
     """Leave the picked files for the next run to load, in place of their present rows."""
     target = targets.find_or_add(transaction, source)
     if pick == Pick() and not tables.is_intact(transaction, target):
@@ -40,7 +43,9 @@ def reload(transaction: Transaction, source: Source, pick: Pick, who: str) -> li
         object_ids = locks.lock_objects_of(transaction, entry_ids)
         spared_ids = earlier_versions.awaited(transaction, source, object_ids, entry_ids)
         transitions.supersede(transaction, object_ids, "a reload took its place", spared_ids)
-    transitions.add_reloads(transaction, source, entry_ids)
+    new_ids = transitions.add_reloads(transaction, source, entry_ids)
+    if not keeps_own_settings:
+        transitions.give_settings(transaction, new_ids, None)
     picks.record_action(transaction, [entry.id for entry in picked], "reload", who)
     return picked
 
@@ -81,9 +86,24 @@ def reload_for_run(
     changing.lock_if_remote(transaction, targets.find_or_add(transaction, source))
     if not runs.claim_reload(transaction, source, run_key):
         return None
-    if picked := reload(transaction, source, pick, who):
+    if picked := reload(transaction, source, as_meant(transaction, source, pick), who):
         return picked
     raise ConfigError(f"no loaded file of {source.name} matches, so there is nothing to reload")
+
+
+def as_meant(transaction: Transaction, source: Source, typed: Pick) -> Pick:
+    """For names that a person has copied from a page. Raises ConfigError for one that would reload nothing."""
+
+    def meant(line: str) -> list[str]:
+        for patterns in picks.ways_to_read(transaction, source, line):
+            if patterns and reloadable(transaction, source, replace(typed, patterns=patterns)):
+                return patterns
+        in_span = " in that span of time" if typed.since or typed.before else ""
+        raise ConfigError(
+            f"no loaded file of {source.name}{in_span} matches {quote(line, 200)}, so there is nothing to reload"
+        )
+
+    return replace(typed, patterns=tuple(it for line in typed.patterns for it in meant(line)))
 
 
 def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
@@ -98,15 +118,26 @@ def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Ent
             + _still_unloaded(transaction, named)
             + loaded
         )
-    entry_ids = {_newest_if_meant(transaction, entry, pick) for entry in named}
-    for it in (it for it in _picked_newest(transaction, source, pick) if it.has_loaded):
+    by_id = [it.id for it in named if it.id in pick.ids]
+    earlier = earlier_versions.in_archive(
+        transaction, earlier_versions.that_had_rows(transaction, source, by_id)
+    )
+    entry_ids = {_newest_if_meant(transaction, entry, pick) for entry in named if entry not in earlier}
+    for it in (
+        it for it in _picked_newest(transaction, source, pick) if it.has_loaded and it.id not in by_id
+    ):
         if not (it.was_skipped or it.is_passed_over):
             entry_ids.add(it.id)
         elif it.id not in entry_ids and (archived := archives.loaded_version_in_archive(transaction, it.id)):
             entry_ids.add(archived)
-    if earlier := earlier_versions.to_read_with(transaction, source, entry_ids):
-        entry_ids |= {it.id for it in earlier} & picks.find_ids(transaction, source, pick)
-    return entries.with_ids(transaction, entry_ids)
+    if source.key_columns:
+        others = [
+            *earlier_versions.standing(transaction, source, picks.find_ids(transaction, source, pick)),
+            *earlier_versions.unloaded_as_one(transaction, source, named_ids.difference(by_id)),
+        ]
+        earlier += earlier_versions.in_archive(transaction, others)
+    once = {(it.uri, it.etag): it.id for it in (*earlier, *entries.with_ids(transaction, entry_ids))}
+    return entries.with_ids(transaction, once.values())
 
 
 def left_out(transaction: Transaction, source: Source, pick: Pick) -> list[Entry]:
@@ -183,19 +214,35 @@ def _start_over(transaction: Transaction, target: Target, source: Source) -> Non
         of_other_sources = [entry for entry in lost if not entry.uri.startswith(source.path)]
         listings.list_again(transaction, target, [it.uri for it in of_other_sources if not it.is_cleared])
         unlisted = versions.to_read_again(transaction, [it.id for it in of_other_sources if it.is_cleared])
-        earlier = earlier_versions.to_read_with(transaction, source, [it.id for it in of_other_sources])
+        replaced_ids = {
+            id
+            for ids in versions.to_correct(transaction, source, [it.id for it in of_other_sources]).values()
+            for id in ids
+        }
+        earlier = earlier_versions.in_archive(
+            transaction, earlier_versions.standing(transaction, source, replaced_ids)
+        )
         transitions.add_reloads(transaction, None, {*unlisted, *(it.id for it in earlier)})
         listings.list_replaced_again(transaction, target)
 
 
-def overwritten_and_lost(transaction: Transaction, source: Source) -> int:
-    """If the table was lost, how many earlier versions may have had rows in it, and cannot load again."""
-    if tables.is_intact(transaction, targets.find_or_add(transaction, source)):
-        return 0
-    last_ids = {
-        it.uri: it.id
-        for it in entries.with_ids(transaction, picks.find_ids(transaction, source, Pick(), State.LOADED))
-    }.values()
-    return len(earlier_versions.with_rows(transaction, source, last_ids)) - len(
-        earlier_versions.to_read_with(transaction, source, last_ids)
+def overwritten_and_lost(transaction: Transaction, source: Source) -> list[Entry]:
+    """If the table was lost, the versions that may have had rows in it, and that S3 is known to have no more."""
+    if not source.key_columns or tables.is_intact(transaction, targets.find_or_add(transaction, source)):
+        return []
+    reloads = reloadable(transaction, source, Pick())
+    resent_ids = {it.id for it in versions.newest(transaction, [it.id for it in reloads]) if it.is_resend}
+    read, resent = {(it.uri, it.etag) for it in reloads}, {it.uri for it in reloads if it.id in resent_ids}
+    return [
+        it
+        for it in earlier_versions.standing(transaction, source, picks.find_ids(transaction, source, Pick()))
+        if (it.uri, it.etag) not in read and not (it.state == State.LOADED and it.uri in resent)
+    ]
+
+
+def warning_about(overwritten: Sequence[Entry]) -> str:
+    names = listed((f"{printable(it.uri)} of {it.modified_at:%Y-%m-%d %H:%M} UTC" for it in overwritten), 3)
+    return (
+        f"left out {plural(len(overwritten), 'overwritten version')}: {names}. So rows may be missing or out of date, "
+        "and deleted ones may be back. To mend that, send each again, and then every later one, under new names"
     )

@@ -20,7 +20,7 @@ from bucketload.ledger.connection import Ledger
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.erasures import KeptReject
 from bucketload.pipeline import tables
-from bucketload.pipeline.prepare import fetch_entry
+from bucketload.pipeline.prepare import fetch_entry, source_for
 from bucketload.schema.erased_values import is_erased, is_erased_number
 from bucketload.schema.erasures import Erasure
 from bucketload.schema.table import type_in
@@ -127,7 +127,7 @@ class Search:
         return self._lines[_version(file)]
 
     def _read(self, file: Entry) -> Iterator[Line]:
-        source = self._source_of(file)
+        source = source_for(file, self._source_of(file))
         if not is_readable(file.uri, source):
             raise BadFile(Kind.FORMAT, Kind.FORMAT.value)
         with closing(fetch_entry(source, self._s3_for(file), file)) as download:

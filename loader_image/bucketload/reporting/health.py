@@ -7,6 +7,7 @@ from datetime import datetime
 from bucketload.config import Source
 from bucketload.ledger import reports
 from bucketload.ledger.connection import Ledger
+from bucketload.ledger.sources import names_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class Health:
 def health_of(sources: Sequence[Source], ledger: Ledger) -> list[Health]:
     healths = []
     concerns = ledger.run(reports.concerns, [source.full_table for source in sources])
-    for source, it in zip(sources, ledger.run(reports.backlogs, sources), strict=True):
+    names = ledger.run(names_of, sources)
+    for source, own, it in zip(sources, names, ledger.run(reports.backlogs, sources, names), strict=True):
         # A source that has never loaded is given its first interval from its first run.
         since = it.last_load or it.first_run
         late = bool(source.expected_interval and since and it.now - since > source.expected_interval)
@@ -40,7 +42,7 @@ def health_of(sources: Sequence[Source], ledger: Ledger) -> list[Health]:
                 it.oldest_pending,
                 it.held_files,
                 late,
-                [it.text for it in concerns if (it.table, it.source) == (source.full_table, source.name)],
+                [it.text for it in concerns if it.table == source.full_table and it.source in own],
             )
         )
     return healths

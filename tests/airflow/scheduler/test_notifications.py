@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from tests.airflow.deployment import SECRET
+from tests.airflow.deployment import SECRET, WATCH
 
 HOSTILE = "{{ 7*7 }} <!channel> <b>&.csv"
 
@@ -106,3 +106,19 @@ def test_a_broken_source_is_told_once(airflow, deployment):
 
     (message,) = deployment.slack.about("broken")
     assert "{{ 7*7 }}: unknown key" in message["blocks"][1]["text"]["text"]
+
+
+@pytest.mark.alone
+def test_late_sources_without_runs_are_told_once(airflow, deployment):
+    def told():
+        return [[it["text"] for it in deployment.slack.about(name)] for name in ("manual", "asleep")]
+
+    airflow.wait_until(lambda: airflow.runs("bucketload_asleep"), "its one scheduled run")[0].wait()
+    airflow.api("PATCH", "dags/bucketload_asleep", json={"is_paused": True})
+    airflow.api("PATCH", f"dags/{WATCH}", json={"is_paused": False})
+    try:
+        airflow.wait_until(lambda: airflow.trigger(WATCH).wait() and all(told()), "both to be told")
+        assert airflow.trigger(WATCH).wait() == "success"
+    finally:
+        airflow.api("PATCH", f"dags/{WATCH}", json={"is_paused": True})
+    assert told() == [["bucketload: manual is late"], ["bucketload: asleep is late"]]

@@ -1,29 +1,139 @@
-// The pages work without this. It only makes them feel like part of the Airflow around them.
+// The pages work without this. It keeps them up to date, and makes them feel like part of the Airflow around them.
 const root = document.documentElement;
+const isFramed = parent !== window;
+const home = new URL(root.dataset.home, location).href;
+const first = location.href;
+const outerPath = parent.location.pathname;
+let shown = first;
+let loading = null;
+let loadedAt = Date.now();
 
-if (parent !== window) {
+// Airflow always opens the frame at the same address. So the page's own is kept after the # of Airflow's, where it
+// survives a reload, and where Back and Forward find it.
+function wanted() {
+  if (!isFramed) return location.href;
+  const { hash } = parent.location;
+  const address = hash.startsWith("#/") ? new URL(`.${hash.slice(1)}`, home).href : first;
+  return address.startsWith(home) ? address : first;
+}
+
+function remember(address, how) {
+  const outer = new URL(parent.location);
+  outer.hash = address === first ? "" : `/${address.slice(home.length)}`;
+  parent.history[how](parent.history.state, "", isFramed ? outer : address);
+  shown = wanted();
+}
+
+// Changes only what differs, so that the focus, the selection and what is being typed all stay.
+function patch(old, next, isRefresh) {
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.data !== next.data) old.data = next.data;
+    return;
+  }
+  if (isRefresh && old.matches("details[name][open]")) return; // A person is deciding by what it says.
+  for (const name of new Set([...old.getAttributeNames(), ...next.getAttributeNames()])) {
+    if (isRefresh && name === "open") continue;
+    if (!next.hasAttribute(name)) old.removeAttribute(name);
+    else if (old.getAttribute(name) !== next.getAttribute(name)) old.setAttribute(name, next.getAttribute(name));
+  }
+  const keyOf = (node) => `${node.nodeName} ${node.id || node.getAttribute?.("class")}`;
+  const spare = Map.groupBy(old.childNodes, keyOf);
+  const pairs = [...next.childNodes].map((node) => [spare.get(keyOf(node))?.shift(), node]);
+  for (const node of [...spare.values()].flat()) node.remove();
+  let place = old.firstChild;
+  for (const [own, node] of pairs) {
+    if (own) patch(own, node, isRefresh);
+    if (own && own === place) place = place.nextSibling;
+    else old.insertBefore(own ?? node, place);
+  }
+}
+
+async function show(address, { isRefresh = false, body } = {}) {
+  loading?.abort();
+  const own = (loading = new AbortController());
+  try {
+    const response = await fetch(address, { method: body ? "POST" : "GET", body, signal: own.signal });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    const wouldLoseTyping = isRefresh && !response.ok && document.querySelector("textarea");
+    if (!page.documentElement.dataset.home || wouldLoseTyping) throw new Error(response.statusText);
+    const isElsewhere = response.redirected && new URL(response.url).pathname !== new URL(shown).pathname;
+    const focused = document.hasFocus() && document.activeElement;
+    if (response.redirected) remember(response.url, "replaceState");
+    patch(document.body, page.body, isRefresh && !isElsewhere);
+    if (focused?.isConnected) focused.focus({ preventScroll: true });
+    if (!isRefresh) for (const form of document.forms) form.reset();
+    delete root.dataset.offline;
+  } catch {
+    if (!own.signal.aborted) root.dataset.offline = "";
+  } finally {
+    if (loading === own) {
+      [loading, loadedAt] = [null, Date.now()];
+      delete root.dataset.busy;
+    }
+  }
+}
+
+async function go(address) {
+  const isSamePage = new URL(address).pathname === new URL(shown).pathname && document.querySelector("textarea");
+  remember(address, address === shown ? "replaceState" : "pushState");
+  await show(address);
+  if (!isSamePage) scrollTo(0, 0);
+}
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]:not([download], [target])");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (link.href.startsWith(home)) {
+    event.preventDefault();
+    go(link.href);
+  } else if (isFramed) {
+    // One of Airflow's own pages goes to Airflow's router, or it would open Airflow inside this frame.
+    event.preventDefault();
+    parent.history.pushState(null, "", link.href);
+    parent.dispatchEvent(new PopStateEvent("popstate"));
+  }
+});
+
+addEventListener("submit", (event) => {
+  event.preventDefault();
+  const form = event.target;
+  const fields = new URLSearchParams(new FormData(form));
+  if (form.method === "get") {
+    const address = new URL(form.action);
+    address.search = new URLSearchParams([...fields].filter(([, value]) => value));
+    go(address.href);
+  } else if (!("busy" in root.dataset)) {
+    root.dataset.busy = "";
+    show(event.submitter?.getAttribute("formaction") ?? form.action, { body: fields });
+  }
+});
+
+addEventListener("change", (event) => event.target.matches("select") && event.target.form.requestSubmit());
+addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.querySelector("details[name][open]")?.removeAttribute("open");
+});
+
+function keepUp() {
+  if (parent.location.pathname !== outerPath && isFramed) return; // Airflow is leaving this frame.
+  if (wanted() !== shown) return show((shown = wanted()));
+  const interval = document.querySelector("[data-live]") ? 2000 : 5000;
+  // A refusal answers one click, and a refresh would take it away unread.
+  const mayRefresh = !loading && !document.hidden && !document.querySelector("[data-still]");
+  if (mayRefresh && Date.now() - loadedAt > interval) show(shown, { isRefresh: true });
+}
+
+if (wanted() !== shown) root.dataset.busy = "elsewhere";
+addEventListener("DOMContentLoaded", () => {
+  keepUp();
+  setInterval(keepUp, 200);
+});
+
+if (isFramed) {
   const outer = parent.document.documentElement;
   const followTheme = () => (root.dataset.theme = outer.classList.contains("dark") ? "dark" : "light");
   followTheme();
   const watcher = new MutationObserver(followTheme);
   watcher.observe(outer, { attributeFilter: ["class"] });
   addEventListener("pagehide", () => watcher.disconnect());
-  root.dataset.place = parent.location.pathname.match(/\/plugin\/(run-)?files$/) ? "tab" : "nav";
-
-  // A link to one of Airflow's own pages goes to Airflow's router, or it would open Airflow inside this frame.
-  addEventListener("click", (event) => {
-    const link = event.target.closest("a[data-airflow]");
-    if (!link || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    parent.history.pushState(null, "", link.href);
-    parent.dispatchEvent(new PopStateEvent("popstate"));
-  });
+  root.dataset.place = outerPath.match(/\/plugin\/(run-)?files$/) ? "tab" : "nav";
 }
-
-addEventListener("change", (event) => event.target.matches("select") && event.target.form.submit());
-
-// While files are on their way, look again, unless that would interrupt the reader.
-setInterval(() => {
-  const busy = document.hidden || document.querySelector("details[open], input:focus, select:focus");
-  if (document.querySelector("[data-live]") && !busy && getSelection().isCollapsed) location.reload();
-}, 5000);

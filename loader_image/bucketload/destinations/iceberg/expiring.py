@@ -2,6 +2,7 @@
 
 import time
 
+from pyiceberg.exceptions import CommitFailedException
 from pyiceberg.table import Table
 from pyiceberg.table.refs import MAIN_BRANCH, SnapshotRefType
 from pyiceberg.table.snapshots import ancestors_of
@@ -56,7 +57,12 @@ def _remove(table: Table, expired: set[int]) -> int:
         AssertRefSnapshotId(ref=name, snapshot_id=ref.snapshot_id) for name, ref in metadata.refs.items()
     )
     requirements: tuple[TableRequirement, ...] = (AssertTableUUID(uuid=metadata.table_uuid), *unmoved)
-    table.catalog.commit_table(table, requirements, (RemoveSnapshotsUpdate(snapshot_ids=sorted(expired)),))
+    try:
+        table.catalog.commit_table(
+            table, requirements, (RemoveSnapshotsUpdate(snapshot_ids=sorted(expired)),)
+        )
+    except ValueError as error:  # That is how PyIceberg says that one of them is gone.
+        raise CommitFailedException("somebody else has expired a snapshot meanwhile") from error
     return len(expired)
 
 

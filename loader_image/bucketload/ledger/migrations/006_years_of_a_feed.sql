@@ -76,7 +76,8 @@ create table bucketload.erasures (
     path text[] not null, -- to a field inside the column's JSON
     digest bytea not null,
     salt uuid not null, -- of the table that it was first erased from
-    primary key (target_id, column_name, path, digest)
+    only_for text not null default '', -- the source that has brought it from another table
+    primary key (target_id, column_name, path, digest, only_for)
 );
 
 create view bucketload.audit as

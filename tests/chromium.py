@@ -9,12 +9,12 @@ from playwright.sync_api import Page, Route, expect, sync_playwright
 
 from sandbox.airflow import Airflow
 
-_PATIENCE_MS = 120_000
+_PATIENCE_MS = int(os.environ.get("CHROMIUM_PATIENCE_MS", 120_000))
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @contextmanager
-def logged_in(airflow: Airflow) -> Iterator[Page]:
+def logged_in(airflow: Airflow, user: str | None = None) -> Iterator[Page]:
     """Fails if one of bucketload's pages has a script error, or breaks its Content-Security-Policy."""
     chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
     assert chromium, "Install Chromium, or set CHROMIUM to its path."
@@ -37,7 +37,7 @@ def logged_in(airflow: Airflow) -> Iterator[Page]:
             lambda it: problems.append(it.message) if "/bucketload/" in (it.stack or "") else None,
         )
         page.goto("/auth/login")
-        page.locator("[name=username]").fill(airflow.user)
+        page.locator("[name=username]").fill(user or airflow.user)
         page.locator("[name=password]").fill(airflow.password)
         page.locator("[name=password]").press("Enter")
         page.get_by_test_id("nav-sidebar").wait_for()

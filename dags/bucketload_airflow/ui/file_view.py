@@ -1,0 +1,147 @@
+"""All that a file's page knows, and the sentences that it says of it."""
+
+from dataclasses import dataclass, replace
+
+from fastapi import HTTPException
+
+from bucketload.config import Source
+from bucketload.errors.wording import plural
+from bucketload.ledger import browsing, entries, history, targets
+from bucketload.ledger.browsing import FileRecord
+from bucketload.ledger.connection import Ledger, Transaction
+from bucketload.ledger.history import History
+from bucketload.ledger.requests import Ask
+from bucketload.ledger.states import State
+from bucketload_airflow.ui import asking
+from bucketload_airflow.ui.asking import Asked
+from bucketload_airflow.ui.catalog import Catalog
+from bucketload_airflow.ui.source_dags import SourceDag
+
+
+@dataclass(frozen=True)
+class FileView:
+    dag: SourceDag
+    source: Source
+    ledger: Ledger
+    history: History
+    asked: Asked | None
+    """The last request about it."""
+    snapshot_rows: int
+    """In a snapshot, how many rows the deliveries in the table have loaded."""
+
+    @property
+    def file(self) -> FileRecord:
+        return self.history.file
+
+    @property
+    def can_be_changed(self) -> bool:
+        return self.dag.can_run and self.file.table_name == self.source.full_table
+
+    @property
+    def has_kept_rows(self) -> bool:
+        is_out = self.file.state in (State.REPLACED, State.UNLOADED)
+        return self.source.mode == "append" and is_out and self.file.rows > 0 and not self.history.is_pruned
+
+    @property
+    def heir(self) -> FileRecord | None:
+        """The newest version, if this one has been closed without loading."""
+        newest = self.history.versions[0]
+        is_closed = self.file.state in (State.MISSING, State.REPLACED) and not self.file.rows
+        return newest if is_closed and newest.id > self.file.id else None
+
+    @property
+    def headline(self) -> str:
+        file, history = self.file, self.history
+        if file.state == State.LOADED and history.rows_lost:
+            return f"It loaded, but its rows are no longer in {file.table_name}"
+        if file.state == State.LOADED:
+            rejected = f", and {file.rejected_rows:,} set aside" if file.rejected_rows else ""
+            return f"{plural(file.rows, 'row')} loaded into {file.table_name}{rejected}"
+        if file.state == State.HELD and history.present_rows:
+            return f"Held: {file.table_name} still has what this file gave before"
+        if file.state == State.REPLACED:
+            return self._what_replaced_it()
+        return {
+            State.HELD: f"Held: none of its rows is in {file.table_name}",
+            State.PENDING: "Waiting for a loader",
+            State.ADOPTED: "Another tool loaded it, so it was never read",
+            State.UNLOADED: f"Its rows were taken out of {file.table_name}",
+            State.MISSING: "Deleted or overwritten before it was read",
+        }.get(file.state, "Not loaded")
+
+    @property
+    def fate_of_rows(self) -> str | None:
+        if self.file.state not in (State.REPLACED, State.UNLOADED) or not self.file.rows:
+            return None
+        rows = plural(self.file.rows, "row")
+        if self.has_kept_rows:
+            return f"bucketload keeps its {rows}, so it can be restored."
+        if self.source.mode == "append":
+            return f"It cannot be restored, since pruning has deleted its {rows}."
+        if self.source.mode == "merge" and self.file.state == State.REPLACED:
+            return "Any of its rows that no later file has changed are still in the table."
+        return f"`mode: {self.source.mode}` keeps no rows to restore."
+
+    @property
+    def rows_at_stake(self) -> str | None:
+        """What would leave the table if this version loaded now, and whether it could be brought back."""
+        table, not_kept = (
+            self.source.full_table,
+            "They are not kept, and come back only if their files load again.",
+        )
+        if self.source.mode == "append":
+            rows = plural(self.history.present_rows, "row")
+            leaving = f"The {rows} that this file now has in {table} will leave it. Restore brings them back."
+            return leaving if self.history.present_rows else None
+        if self.source.mode == "merge":
+            tried = self.asked and self.asked.answer_to(Ask.TRY)
+            count = self.file.rows or (tried["rows"] if tried and not tried["causes"] else 0)
+            most = (
+                f"Up to {plural(count, 'row')} of {table}"
+                if count
+                else f"For each of its rows, up to one of {table}"
+            )
+            return f"{most} will be overwritten or deleted. {not_kept}"
+        if not self.snapshot_rows:
+            return None
+        rows = plural(self.snapshot_rows, "row")
+        if self.source.snapshot.per:
+            return f"The rows of its periods will leave {table}: up to {rows}. {not_kept}"
+        return f"The {rows} of {table} will leave it, unless they are from a newer delivery. {not_kept}"
+
+    def _what_replaced_it(self) -> str:
+        file, successor = self.file, self.history.successor
+        if not file.rows and not self.history.rows_lost:
+            return "It has no rows in the table: a newer version or delivery took its place"
+        if not successor or successor.uri != file.uri:
+            return "Another delivery took its place"
+        if successor.etag == file.etag and successor.id > file.id:
+            return "A reload took its place"
+        is_restored = self.source.mode == "append" and successor.id < file.id
+        return (
+            "An earlier version was restored in its place"
+            if is_restored
+            else "A later version took its place"
+        )
+
+
+def file_view(catalog: Catalog, dag_id: str, file_id: int) -> FileView:
+    dag = catalog.dag(dag_id)
+    if not dag.info:
+        raise HTTPException(409, f"The source {dag.name} is broken: {dag.problem}")
+    ledger = catalog.ledger(dag.info.connections)
+    # The request is read first. If it has been answered, the history then shows what it did.
+    asked = asking.last_asked(dag, file_id, ledger)
+    files = [it for it in ledger.run(browsing.files, [file_id]) if it.source in dag.names]
+    if not files or not dag.source:
+        raise HTTPException(404, f"The source {dag.name} has no such file.")
+    found = ledger.run(history.history_of, files[0], dag.source, catalog.readable_names)
+    (file,), versions = catalog.as_named_now(files), catalog.as_named_now(found.versions)
+    snapshot_rows = ledger.run(_loaded_rows, dag.source) if dag.source.mode == "snapshot" else 0
+    return FileView(
+        dag, dag.source, ledger, replace(found, file=file, versions=versions), asked, snapshot_rows
+    )
+
+
+def _loaded_rows(transaction: Transaction, source: Source) -> int:
+    return sum(it.rows for it in entries.with_rows(transaction, targets.find_or_imagine(transaction, source)))

@@ -1,0 +1,99 @@
+"""Settings for one version of a file."""
+
+import pytest
+
+from bucketload.config import Source, own_settings
+from bucketload.errors import ConfigError
+
+SOURCE = {"name": "people", "path": "s3://landing/people/", "columns": {"id": "bigint"}}
+DROPPING = SOURCE | {"columns": {"ssn": {"drop": True}, "context.ip": {"drop": True}}}
+
+
+def check(source, text, *suggested, has_erasures=False):
+    source, settings = Source.model_validate(source), own_settings.parse(text)
+    own_settings.check_hides_the_same(source, settings, suggested, has_erasures)
+    return own_settings.applied(source, settings)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            "path: s3://other/",
+            "table: other",
+            "destination: lake",
+            "pod: {service_account: root}",
+            "mode: snapshot",
+        ),
+        *(
+            "role_arn: arn:aws:iam::123456789012:role/other",
+            "decrypt: {key_env: HOME}",
+            "preset: alb",
+            "name: other",
+        ),
+        *("columns: {id: text}", "columns: {n: {drop: true}}", "columns: null", "csv: {delimitter: x}"),
+        *("", "- a", "a: [", "null_values: &a [x]\nplaceholders: *a", "[" * 5000, "? [a]\n: b", "#" * 20_001),
+    ],
+)
+def test_only_keys_about_reading_are_taken(text):
+    with pytest.raises(ConfigError):
+        check(SOURCE, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("columns: {ssn: {drop: false}}", "columns: {ssn: null}", "columns: {SSN: {drop: false}}"),
+        *("columns: {tax: {aliases: [ssn]}}", "columns: {ip: {from: context.ip}}", "csv: {names: [id, tax]}"),
+        *("csv: {header: false}", "csv: {delimiter: '|'}", "csv: {skip_rows: 1}", "json: {unwrap: context}"),
+        *("format: fixed_width\nfixed_width: {type: [1, 99]}", "csv: null"),
+    ],
+)
+def test_dropped_column_stays_dropped(text):
+    with pytest.raises(ConfigError):
+        check(DROPPING, text, {"csv": {"header": False}})
+
+
+def test_source_that_leaves_something_out_still_takes_harmless_and_suggested_settings():
+    advice = {"csv": {"encoding": "cp1252"}}
+    assert (
+        check(DROPPING, "csv: {encoding: cp1252}\ncolumns: {SSN: text, n: text}", advice).declared("ssn").drop
+    )
+    with pytest.raises(ConfigError, match="leaves out"):
+        check(SOURCE | {"new_columns": "ignore"}, "columns: {salary: text}")
+    with pytest.raises(ConfigError, match="erased"):
+        check(SOURCE, "columns: {mail: {aliases: [email]}}", has_erasures=True)
+
+
+def test_one_files_spelling_is_not_remembered_and_a_reload_keeps_it(landing):
+    landing.load({"1.csv": "day\n25/01/2031\n"})
+    landing.load({"2.csv": "day\n02/26/2031\n"})
+    landing.load_with("2.csv", columns={"day": {"type": "date", "format": "%m/%d/%Y"}})
+    landing.load({"3.csv": "day\n04/03/2031\n"})
+    landing.act("reload")
+    landing.load()
+    assert sorted(landing.texts("day")) == ["2031-01-25", "2031-02-26", "2031-03-04"]
+    assert landing.load({"2.csv": "day\n02/27/2031\n"}).held_files == 1
+
+
+def test_one_files_zone_is_not_given_to_other_files_rows(landing):
+    landing.load({"1.csv": "at,n\n2031-01-01 10:00:00,1\n"})
+    landing.load({"2.csv": "at,n\n2031-01-02 10:00:00,x\n2031-01-02 11:00:00,2\n"})
+    assert landing.load_with("2.csv", timezone="Asia/Tokyo", max_rejects=1).held_files == 1
+    assert landing.types()["at"] == "timestamp"
+
+
+def test_erasure_and_a_new_drop_take_a_try_away(landing):
+    landing.load({"1.csv": "email,n\nbob@example.com,1\n"})
+    landing.load({"2.csv": "email,n\nann@example.com,2\ncy@example.com,3\ndi@example.com,x\n"})
+
+    def first_rows():
+        return landing.ask("try", landing.entry("2.csv").id, settings={"max_rejects": 1})["first_rows"]
+
+    assert first_rows()[0] == ["ann@example.com", "2"]
+    assert landing.run("erase", "--where", "email=ann@example.com", "--yes").returncode == 0
+    assert first_rows() == [["cy@example.com", "3"]]
+    assert "requests" not in landing.traces_of("ann@example.com")
+    landing.configure(columns={"email": {"drop": True}})
+    landing.load()
+    assert "requests" not in landing.traces_of("cy@example.com")
