@@ -1,5 +1,5 @@
 .DEFAULT_GOAL := help
-.PHONY: help bench growth demo test iceberg snowflake chaos fuzz e2e lint format images setup packages postgres pgbouncer seaweedfs gnupg chromium clean
+.PHONY: help bench growth demo test browser iceberg snowflake chaos fuzz e2e lint format images setup packages postgres pgbouncer seaweedfs gnupg chromium clean
 
 UV := $(or $(shell command -v uv),.tools/bin/uv)
 BIN := .venv/bin
@@ -24,6 +24,9 @@ demo: postgres ## Load sample files with a real Airflow. Needs no Docker, cluste
 
 test: setup ## Run the tests against PostgreSQL, moto and Airflow (ARGS="-k held" picks some)
 	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+browser: setup chromium ## Press every button of the UI in Chromium, with a real scheduler
+	$(BIN)/pytest tests/browser $(ARGS)
 
 iceberg: ON ?= iceberg
 iceberg: setup ## Run the tests of Iceberg tables, in the SQL catalog (or ON=rest, ON=glue)

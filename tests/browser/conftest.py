@@ -19,6 +19,7 @@ SOURCES = {
     "paused": MANUAL,
     "formed": MANUAL,
     "browsed": MANUAL,
+    "tabbed": MANUAL,
     "stumbling": MANUAL,
     "others": MANUAL,
 }

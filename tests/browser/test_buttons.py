@@ -41,7 +41,7 @@ def test_a_fix_is_tried_and_loaded_for_one_file(visit, frame, landings):
     expect(frame.locator("#people")).to_contain_text("Own settings by on_call")
     assert landing.column("name") == ["Ann", "Zoë"]
 
-    press(frame, "Reload without its settings", "The 1 row that this file now has")
+    press(frame, "Reload without its settings", "the file's present 1 row out")
     expect(frame.locator("#outcome")).to_contain_text("Held: raw.fixed still has what this file gave before")
 
 
@@ -74,7 +74,7 @@ def test_restore_and_unload_work_while_the_source_is_paused(airflow, visit, fram
     press(
         frame,
         "Restore",
-        "The 3 rows that this file now has in raw.undone will leave it. Restore brings them back",
+        "present 3 rows out of raw.undone. Restore can undo that",
     )
     expect(frame.locator("#outcome")).to_contain_text("2 rows loaded")
     assert landing.rows() == [(1, 5), (2, 6)]

@@ -1,5 +1,6 @@
 """The pages inside Airflow's own: its switch, its trigger form, its history and its tasks."""
 
+import pytest
 from playwright.sync_api import expect
 
 GOOD = "id,n\n1,5\n2,6\n"
@@ -54,14 +55,17 @@ def test_the_trigger_form_takes_names_as_they_are_shown(airflow, page, frame, la
     expect(frame.locator(".badge.loaded")).to_have_count(2)
 
 
-def test_search_page_and_focus_survive_back_reload_and_refresh(page, frame, landings):
-    landing = landings["browsed"]
+@pytest.mark.parametrize("name", ["browsed", "tabbed"])
+def test_search_page_and_focus_survive_back_reload_and_refresh(page, visit, frame, landings, name):
+    landing = landings[name]
     for number in range(110):
         landing.put(f"day {number}.pdf" if number else "a.csv", GOOD)
     landing.plan()
-    page.goto("/")
-    page.get_by_role("link", name="Loads", exact=True).click()
-    frame.get_by_role("link", name="browsed", exact=True).click()
+    if name == "tabbed":
+        visit(landing)
+    else:
+        page.goto("/plugin/loads")
+        frame.get_by_role("link", name=name, exact=True).click()
     search, state, pager = (frame.get_by_label(it, exact=True) for it in ("Search files", "State", "Pages"))
     search.fill("day")
     search.press("Enter")
@@ -80,13 +84,18 @@ def test_search_page_and_focus_survive_back_reload_and_refresh(page, frame, land
     page.evaluate("history.back()")
     expect(pager).to_contain_text("1 to 50 of 109")
 
+    page.get_by_role("link", name="Loads", exact=True).click()
+    expect(frame.get_by_label("Search sources")).to_be_visible()
+    page.evaluate("history.back()")
+    expect(pager).to_contain_text("1 to 50 of 109")
+
     link = frame.locator("#files a.name").nth(3)
-    name = link.inner_text()
+    focused = link.inner_text()
     link.focus()
     landing.put("day after.pdf", GOOD)
     landing.plan()
     expect(pager).to_contain_text("1 to 50 of 110")
-    expect(frame.locator(":focus")).to_have_text(name)
+    expect(frame.locator(":focus")).to_have_text(focused)
 
     for width in (800, 390):
         page.set_viewport_size({"width": width, "height": 800})

@@ -91,7 +91,7 @@ class FileView:
         )
         if self.source.mode == "append":
             rows = plural(self.history.present_rows, "row")
-            leaving = f"The {rows} that this file now has in {table} will leave it. Restore brings them back."
+            leaving = f"This takes the file's present {rows} out of {table}. Restore can undo that."
             return leaving if self.history.present_rows else None
         if self.source.mode == "merge":
             tried = self.asked and self.asked.answer_to(Ask.TRY)

@@ -3,24 +3,25 @@ const root = document.documentElement;
 const isFramed = parent !== window;
 const home = new URL(root.dataset.home, location).href;
 const first = location.href;
-const outerPath = parent.location.pathname;
+const [, frameAt = "", view] = (isFramed && parent.location.pathname.match(/^(.*\/plugin\/(loads|files|run-files))(\/|$)/)) || [];
+const isTab = view?.endsWith("files");
 let shown = first;
 let loading = null;
 let loadedAt = Date.now();
 
-// Airflow always opens the frame at the same address. So the page's own is kept after the # of Airflow's, where it
-// survives a reload, and where Back and Forward find it.
+// The page's address is kept in Airflow's, where it survives a reload, and where Back and Forward find it. Airflow
+// expects it after that of Loads. It opens a tab at one address whatever follows, so there it goes after a #.
 function wanted() {
-  if (!isFramed) return location.href;
-  const { hash } = parent.location;
-  const address = hash.startsWith("#/") ? new URL(`.${hash.slice(1)}`, home).href : first;
-  return address.startsWith(home) ? address : first;
+  const { pathname, search, hash } = parent.location;
+  const fromLoads = `${location.origin}${pathname.slice(frameAt.length)}${search}`;
+  const address = new URL(isTab ? (hash.startsWith("#/") ? `.${hash.slice(1)}` : first) : fromLoads, home).href;
+  return address.startsWith(home) ? address : isTab ? first : home;
 }
 
 function remember(address, how) {
-  const outer = new URL(parent.location);
-  outer.hash = address === first ? "" : `/${address.slice(home.length)}`;
-  parent.history[how](parent.history.state, "", isFramed ? outer : address);
+  const { pathname, search } = new URL(address);
+  const inTab = `${frameAt}${parent.location.search}${address === first ? "" : `#/${address.slice(home.length)}`}`;
+  parent.history[how](parent.history.state, "", isTab ? inTab : `${frameAt}${pathname}${search}`);
   shown = wanted();
 }
 
@@ -114,7 +115,7 @@ addEventListener("keydown", (event) => {
 });
 
 function keepUp() {
-  if (parent.location.pathname !== outerPath && isFramed) return; // Airflow is leaving this frame.
+  if (!parent.location.pathname.startsWith(frameAt)) return; // Airflow is leaving this frame.
   if (wanted() !== shown) return show((shown = wanted()));
   const interval = document.querySelector("[data-live]") ? 2000 : 5000;
   // A refusal answers one click, and a refresh would take it away unread.
@@ -135,5 +136,5 @@ if (isFramed) {
   const watcher = new MutationObserver(followTheme);
   watcher.observe(outer, { attributeFilter: ["class"] });
   addEventListener("pagehide", () => watcher.disconnect());
-  root.dataset.place = outerPath.match(/\/plugin\/(run-)?files$/) ? "tab" : "nav";
+  root.dataset.place = isTab ? "tab" : "nav";
 }
