@@ -63,6 +63,13 @@ def test_faults_lose_no_row_double_none_and_leave_no_pod(release, landings, airf
         """As a rollout does where signals reach the tasks. KubernetesPodOperator alone would report success."""
         release.in_scheduler("sh", "-c", f"kill -TERM {run.batches()[map_index(pod)]['pid']}")
 
+    def clear(index):
+        task = {"dag_run_id": run.id, "task_ids": [["load", index]], "only_failed": False, "dry_run": False}
+        airflow.api("POST", f"dags/{landing.dag_id}/clearTaskInstances", json=task)
+
+    def has_gone(pod):
+        return pod["metadata"]["uid"] not in [it["metadata"]["uid"] for it in namespace.pods("loader")]
+
     def restart_scheduler():
         (old,) = (pod["metadata"] for pod in namespace.pods("scheduler"))
         namespace.delete_pod(old["name"])
@@ -92,9 +99,11 @@ def test_faults_lose_no_row_double_none_and_leave_no_pod(release, landings, airf
         airflow.wait_until(lambda: "ran out of memory" in task_log(starved), "the log to say why", timeout=60)
 
         airflow.wait_until(lambda: len(loader_pods.started()) >= files, "two pods to take their slots")
-        stopped, *_ = wait_for_a_full_pool_at(gate)
+        stopped, cleared, *_ = wait_for_a_full_pool_at(gate)
         stop_task_of(stopped)
+        clear(map_index(cleared))
         assert outcome(stopped) in FAILED
+        airflow.wait_until(lambda: has_gone(cleared), "the cleared task's pod to go")
         restart_scheduler()
 
         # Nothing could commit, so a green task would be a false one.
@@ -103,7 +112,6 @@ def test_faults_lose_no_row_double_none_and_leave_no_pod(release, landings, airf
     assert_ends_well()
 
     pods_before = len(loader_pods.started())
-    finished = {"dag_run_id": run.id, "task_ids": [["load", 0]], "only_failed": False, "dry_run": False}
-    airflow.api("POST", f"dags/{landing.dag_id}/clearTaskInstances", json=finished)
+    clear(0)
     assert_ends_well()
     assert len(loader_pods.started()) == pods_before + 1

@@ -9,7 +9,7 @@ from tests.chromium import logged_in
 SOURCES = {"on_call": {"columns": {"quantity": "bigint"}}}
 
 
-def test_a_held_file_is_found_explained_and_put_right(airflow, landings, warehouse):
+def test_a_held_file_is_found_explained_and_put_right(airflow, landings, warehouse, loader_pods):
     landing = landings["on_call"]
     landing.drop({"today.csv": b"id,quantity\n1,5\n2,<b>two</b>\n"})
     run = airflow.trigger(landing.dag_id)
@@ -20,21 +20,22 @@ def test_a_held_file_is_found_explained_and_put_right(airflow, landings, warehou
 
         page.get_by_role("link", name="Loads", exact=True).click()
         frame.locator(f"a[href*='{landing.dag_id}/files/']").click()
-        expect(frame.get_by_role("status")).to_contain_text("line 3, column quantity: '<b>two</b>'")
+        expect(frame.locator("#outcome")).to_contain_text("line 3, column quantity: '<b>two</b>'")
 
-        landing.drop({"today.csv": b"id,quantity\n1,5\n2,2\n"})
-        frame.get_by_role("button", name="Retry").click()
-        expect(frame.get_by_text("Retry by admin")).to_be_visible()
+        frame.get_by_label("Settings").fill("max_rejects: 1")
+        frame.get_by_role("button", name="Try", exact=True).click()
 
         # Meanwhile: it follows Airflow's theme.
         for theme in ("dark", "light"):
             page.emulate_media(color_scheme=theme)
             expect(frame.locator("html")).to_have_attribute("data-theme", theme)
 
-        assert [it.wait() for it in airflow.runs(landing.dag_id) if it.id != run.id] == ["success"]
-        frame.get_by_role("link", name="See the newest version").click()
-        expect(frame.get_by_role("status")).to_contain_text(f"2 rows loaded into {landing.table}")
-        assert warehouse.execute(f"SELECT sum(quantity) FROM {landing.table}").fetchone() == (7,)
+        expect(frame.locator("#tried")).to_contain_text("It would load 1 row, and set 1 aside")
+        (trying,) = [it for it in loader_pods.started() if it["metadata"]["name"].startswith("answer-")]
+        assert trying["spec"]["serviceAccountName"] == "vendor"
+        frame.get_by_role("button", name="Load with these settings").click()
+        expect(frame.locator("#outcome")).to_contain_text(f"1 row loaded into {landing.table}")
+        assert warehouse.execute(f"SELECT sum(quantity) FROM {landing.table}").fetchone() == (5,)
 
         frame.get_by_role("link", name="Task log").click()
         expect(page).to_have_url(re.compile("/tasks/load/mapped/0$"))
