@@ -104,6 +104,7 @@ def test_faults_lose_no_row_double_none_and_leave_no_pod(release, landings, airf
         clear(map_index(cleared))
         assert outcome(stopped) in FAILED
         airflow.wait_until(lambda: has_gone(cleared), "the cleared task's pod to go")
+        wait_for_a_full_pool_at(gate)
         restart_scheduler()
 
         # Nothing could commit, so a green task would be a false one.

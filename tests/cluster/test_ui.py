@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from tests.chromium import logged_in
 
-SOURCES = {"on_call": {"columns": {"quantity": "bigint"}}}
+SOURCES = {"on_call": {"columns": {"quantity": "bigint"}, "pod": {"service_account": "vendor"}}}
 
 
 def test_a_held_file_is_found_explained_and_put_right(airflow, landings, warehouse, loader_pods):
