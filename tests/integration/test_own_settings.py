@@ -9,9 +9,10 @@ SOURCE = {"name": "people", "path": "s3://landing/people/", "columns": {"id": "b
 DROPPING = SOURCE | {"columns": {"ssn": {"drop": True}, "context.ip": {"drop": True}}}
 
 
-def check(source, text, *suggested, has_erasures=False):
+def check(source, text, *suggested):
     source, settings = Source.model_validate(source), own_settings.parse(text)
-    own_settings.check_hides_the_same(source, settings, suggested, has_erasures)
+    if own_settings.leaves_something_out(source):
+        own_settings.check_hides_the_same(source, settings, suggested, ["id", "n"])
     return own_settings.applied(source, settings)
 
 
@@ -46,12 +47,12 @@ def test_only_keys_about_reading_are_taken(text):
         *("columns: {ssn: {drop: false}}", "columns: {ssn: null}", "columns: {SSN: {drop: false}}"),
         *("columns: {tax: {aliases: [ssn]}}", "columns: {ip: {from: context.ip}}", "csv: {names: [id, tax]}"),
         *("csv: {header: false}", "csv: {delimiter: '|'}", "csv: {skip_rows: 1}", "json: {unwrap: context}"),
-        *("format: fixed_width\nfixed_width: {type: [1, 99]}", "csv: null"),
+        *("format: fixed_width\nfixed_width: {type: [1, 99]}", "csv: null", "columns: {data: jsonb}"),
     ],
 )
 def test_dropped_column_stays_dropped(text):
     with pytest.raises(ConfigError):
-        check(DROPPING, text, {"csv": {"header": False}})
+        check(DROPPING, text, {"csv": {"header": False}}, {"columns": {"data": "jsonb"}})
 
 
 def test_source_that_leaves_something_out_still_takes_harmless_and_suggested_settings():
@@ -61,8 +62,29 @@ def test_source_that_leaves_something_out_still_takes_harmless_and_suggested_set
     )
     with pytest.raises(ConfigError, match="leaves out"):
         check(SOURCE | {"new_columns": "ignore"}, "columns: {salary: text}")
-    with pytest.raises(ConfigError, match="erased"):
-        check(SOURCE, "columns: {mail: {aliases: [email]}}", has_erasures=True)
+
+
+def test_order_of_a_merge_cannot_become_that_of_text():
+    with pytest.raises(ConfigError, match="order_by"):
+        check(SOURCE | {"mode": "merge", "merge_key": "id", "order_by": "v"}, "columns: {v: text}")
+
+
+def test_rebuild_takes_no_type_from_a_file_without_its_settings(landing):
+    landing.load({"1.csv": "id,amount\n1,2.50\n", "2.csv": "id,amount\n2,3.50\n"})
+    landing.load({"3.csv": "id,amount\n3,TBD\n4,4.50\n"})
+    landing.load_with("3.csv", null_values=["TBD"])
+    landing.destination.drop(landing.table)
+    landing.act("reload")
+    assert (landing.load().rows, landing.types()["amount"]) == (4, "numeric")
+
+
+def test_later_drop_reaches_a_reject_under_the_files_own_alias(landing):
+    landing.load({"1.jsonl": '{"n": 1, "phone": "p-1"}'})
+    landing.load({"2.jsonl": '{"n": 2, "tel": "p-2"}\n{"n": "x", "tel": "p-333"}'})
+    landing.load_with("2.jsonl", columns={"phone": {"aliases": ["tel"]}}, max_rejects=1)
+    landing.configure(columns={"phone": {"drop": True}})
+    landing.load()
+    assert ["p-333" in it[-1] for it in landing.rejects()] == [False]
 
 
 def test_one_files_spelling_is_not_remembered_and_a_reload_keeps_it(landing):

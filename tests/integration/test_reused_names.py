@@ -106,3 +106,12 @@ def test_reload_accepts_no_doubt(landing):
     send_each(landing, [{1: 7}, {1: 6}])
     landing.act("reload")
     assert (landing.load().held_files, landing.rows()) == (1, [(1, 7)])
+
+
+@pytest.mark.parametrize("snapshot", [{}, {"per": "id"}])
+def test_unload_gives_way_to_a_delivery_that_came_too_late_to_load(landing, snapshot):
+    landing.configure(mode="snapshot", delivery="file", snapshot=snapshot)
+    for second, rows in ((2, {1: 2, 2: 2}), (1, {1: 1})):
+        put(landing, second, rows, f"{second}.csv")
+        landing.load()
+    assert (landing.run("unload", "2.csv", "--yes").returncode, landing.rows()) == (0, [(1, 1)])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from bucketload.config import own_settings
 from bucketload.ledger.requests import Ask
 from bucketload.ledger.states import State
 from bucketload.pipeline import operations, reloading
@@ -52,6 +53,13 @@ def _can_reload(view: FileView) -> bool:
     return view.file.state in (State.LOADED, State.IGNORED, State.MISSING) or was_unloaded_for_good
 
 
+def _can_reset(view: FileView) -> bool:
+    own = view.history.own_settings
+    if not own or (view.hides_values and own_settings.names_columns(own)):
+        return False
+    return view.file.state in (State.LOADED, State.HELD)
+
+
 def _can_unload(view: FileView) -> bool:
     outlasts = view.file.state == State.REPLACED and view.source.mode == "merge"
     return view.file.rows > 0 and (view.file.state == State.LOADED or outlasts)
@@ -95,7 +103,7 @@ ACTIONS = {
     "reset": Action(
         "Reload without its settings",
         partial(reloading.reload, keeps_own_settings=False),
-        lambda view: view.history.own_settings and view.file.state in (State.LOADED, State.HELD),
+        _can_reset,
         "Loads the file again from S3, under the source's settings alone.",
         _rows_at_stake,
     ),

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 from fastapi import HTTPException
 
-from bucketload.config import Source
+from bucketload.config import Source, own_settings
 from bucketload.errors.wording import plural
-from bucketload.ledger import browsing, entries, history, targets
+from bucketload.ledger import browsing, entries, erasures, history, targets
 from bucketload.ledger.browsing import FileRecord
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.history import History
@@ -28,6 +28,8 @@ class FileView:
     """The last request about it."""
     snapshot_rows: int
     """In a snapshot, how many rows the deliveries in the table have loaded."""
+    hides_values: bool
+    """The source leaves columns out, or people were erased from its table."""
 
     @property
     def file(self) -> FileRecord:
@@ -138,8 +140,16 @@ def file_view(catalog: Catalog, dag_id: str, file_id: int) -> FileView:
     found = ledger.run(history.history_of, files[0], dag.source, catalog.readable_names)
     (file,), versions = catalog.as_named_now(files), catalog.as_named_now(found.versions)
     snapshot_rows = ledger.run(_loaded_rows, dag.source) if dag.source.mode == "snapshot" else 0
+    erased = ledger.run(erasures.of, ledger.run(targets.find_or_imagine, dag.source))
+    hides_values = bool(erased.rules) or own_settings.leaves_something_out(dag.source)
     return FileView(
-        dag, dag.source, ledger, replace(found, file=file, versions=versions), asked, snapshot_rows
+        dag,
+        dag.source,
+        ledger,
+        replace(found, file=file, versions=versions),
+        asked,
+        snapshot_rows,
+        hides_values,
     )
 
 

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 from bucketload.config import own_settings, presets
 from bucketload.errors import Refused
-from bucketload.errors.causes import Cause, SourceKeys, Suggestion
-from bucketload.ledger import erasures, targets
+from bucketload.errors.causes import Cause, Kind, SourceKeys, Suggestion
 from bucketload.ledger.requests import Ask
 from bucketload.ledger.states import State
 from bucketload_airflow.ui.file_view import FileView
+from bucketload_airflow.ui.table_view import stored_columns
+
+_ABOUT_A_VALUE = (Kind.VALUE, Kind.NOT_FINITE, Kind.AMBIGUOUS, Kind.RESPELLED)
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,7 @@ class Fix:
         tried_with = view.asked.request.terms.get("settings") if view.asked else None
         self._so_far: SourceKeys = tried_with or view.history.own_settings or {}
         self._causes = list(map(Cause.from_data, self.tried["causes"])) if self.tried else view.history.causes
-        target = view.ledger.run(targets.find_or_imagine, view.source)
-        self._has_erasures = bool(view.ledger.run(erasures.of, target).rules)
+        self._known_columns = {*view.ledger.run(stored_columns, view.source)} if view.hides_values else set()
         self.choices = [self._choice(it) for cause in self._causes for it in cause.suggestions]
 
     @staticmethod
@@ -51,7 +52,12 @@ class Fix:
         causes = (*self._view.history.causes, *self._causes)
         suggested = [self._so_far, *(it.settings for cause in causes for it in cause.suggestions)]
         own_settings.applied(self._view.source, settings)
-        own_settings.check_hides_the_same(self._view.source, settings, suggested, self._has_erasures)
+        if self._view.hides_values:
+            at_fault = {it.column for it in causes if it.column and it.kind in _ABOUT_A_VALUE}
+            declared = {*self._so_far.get("columns", ())}
+            own_settings.check_hides_the_same(
+                self._view.source, settings, suggested, self._known_columns, {*at_fault, *declared}
+            )
 
     def _choice(self, suggestion: Suggestion) -> Choice:
         settings, refusal = presets.merged(self._so_far, own_settings.in_full(suggestion.settings)), None

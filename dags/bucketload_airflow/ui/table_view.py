@@ -32,20 +32,26 @@ class TableView:
     settings: str
 
 
-def table_view(transaction: Transaction, source: Source) -> TableView:
+def stored_columns(transaction: Transaction, source: Source) -> Table:
+    """The API server cannot reach a destination, so there these are the columns as loads have left them."""
     target = targets.find_or_imagine(transaction, source)
-    changes = columns.history(transaction, target)
-    if (
-        source.destination
-    ):  # The API server cannot reach it, so these are the columns as loads have left them.
-        made = {it.column_name: TableColumn(ColumnType.parse(it.new_type)) for it in changes}
-        table: Table = columns.with_headers(transaction, target, made)
+    if source.destination:
+        made = {
+            it.column_name: TableColumn(ColumnType.parse(it.new_type))
+            for it in columns.history(transaction, target)
+        }
+        table = columns.with_headers(transaction, target, made)
     else:
         table = tables.current(transaction, target).columns
+    return {name: it for name, it in table.items() if it.type}
+
+
+def table_view(transaction: Transaction, source: Source) -> TableView:
+    target = targets.find_or_imagine(transaction, source)
+    changes, table = columns.history(transaction, target), stored_columns(transaction, source)
     shown = [
         ColumnView(name, str(it.type), _origin(name, it, source), _in_words(it.spelling))
         for name, it in spellings.with_spellings(transaction, target, source, table).items()
-        if it.type
     ]
     settings = source.model_dump(mode="json", exclude_defaults=True, exclude={"name"})
     return TableView(shown, changes[::-1][:_MOST_CHANGES], own_settings.as_yaml(settings))

@@ -1,17 +1,17 @@
 """Settings that a person gives to one version of a file. They may say only how it is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from pydantic import ValidationError
 
-from bucketload.config.drops import dropped_name
 from bucketload.config.files import explain
 from bucketload.config.source import Source
 from bucketload.errors import Refused
 from bucketload.errors.causes import SourceKeys
 from bucketload.errors.wording import printable
 from bucketload.schema.names import column_name
+from bucketload.schema.types import TEXTS, ColumnType
 
 Key = tuple[str, ...]
 
@@ -89,38 +89,57 @@ def applied(source: Source, settings: SourceKeys | None) -> Source:
                 f"the source declares the column {name} as {declared}. With another type, every later file "
                 "would be held, so change the source instead"
             )
+        if (
+            name in source.order_by
+            and not declared
+            and column.type
+            and ColumnType.parse(column.type).name in TEXTS
+        ):
+            raise Refused(f"{name} is in `order_by`, and as text 9 would come after 10 in every later file")
     if not {*source.dropped_from_copies} <= {*changed.dropped_from_copies}:
         raise Refused("a dropped column or field would no longer be dropped")
     return changed
 
 
+def leaves_something_out(source: Source) -> bool:
+    return source.new_columns == "ignore" or any(it.drop for it in source.columns.values())
+
+
 def check_hides_the_same(
-    source: Source, settings: SourceKeys, suggested: Sequence[SourceKeys], has_erasures: bool
+    source: Source,
+    settings: SourceKeys,
+    suggested: Sequence[SourceKeys],
+    stored: Collection[str],
+    at_fault: Collection[str] = (),
 ) -> None:
-    """Columns are dropped, and people kept out, by name. Under another name or cut otherwise, they would be stored."""
-    ignores = source.new_columns == "ignore"
-    if not (ignores or has_erasures or any(it.drop for it in source.columns.values())):
-        return
+    """Columns are dropped, and people kept out, by name. Under another name or cut otherwise, they would be stored.
+
+    It is for a source that leaves something out, or whose table has erasures. The settings may be about the table's
+    columns, and about new ones in which a value is `at_fault`.
+    """
     safe = [it for each in suggested for it in _leaves(in_full(each))]
     for key, value in _leaves(settings):
-        is_harmless = key[0] in _ABOUT_VALUES or (len(key) > 1 and key[-1] in _LEAVE_COLUMNS_ALONE)
-        if key[0] == "fixed_width":
-            is_harmless = False
-        elif (
-            ignores
-            and key[0] == "columns"
-            and len(key) > 1
-            and dropped_name(key[1]) not in source.named_columns
+        if key[0] == "columns" and len(key) > 1 and key[1] not in {*stored, *at_fault, *source.named_columns}:
+            is_allowed = False
+        elif key[0] in _ABOUT_VALUES or (
+            key[0] != "fixed_width" and len(key) > 1 and key[-1] in _LEAVE_COLUMNS_ALONE
         ):
-            is_harmless = is_harmless and any(it[:2] == key[:2] for it, _ in safe)
-        renames = key[-1] == "names" or (key[-1] == "header" and value is not True)
-        if not is_harmless and (renames or (key, value) not in safe):
-            what = "an erased person's rows" if has_erasures else "a column that the source leaves out"
+            is_allowed = True
+        else:
+            renames = key[-1] in ("names", "new_columns") or (key[-1] == "header" and value is not True)
+            # Once there is a table, a file that is cut wrongly does not fit it.
+            is_checked = bool(stored) or key[-1] in ("encoding", "records")
+            is_allowed = (key, value) in safe and is_checked and not renames
+        if not is_allowed:
             raise Refused(
-                printable(
-                    f"with that `{'.'.join(key)}`, {what} could be stored. Set it in the source instead"
-                )
+                f"with that `{printable('.'.join(key))}`, a column that the source leaves out or a person who was "
+                "erased could be stored. Set it in the source instead"
             )
+
+
+def names_columns(settings: SourceKeys) -> bool:
+    """Whether the file's columns would have other names without them."""
+    return any(key[-1] in ("aliases", "names", "header", "records", "unwrap") for key, _ in _leaves(settings))
 
 
 def _leaves(settings: dict[Any, Any], above: Key = ()) -> Iterator[tuple[Key, Any]]:

@@ -131,12 +131,12 @@ def planned_under_other_settings(transaction: Transaction, batch_id: int, source
 
 
 def sample_of_run(transaction: Transaction, run_id: int, size: int) -> list[Entry]:
-    """Files from all over the run: the same ones, whichever batch asks."""
+    """Files from all over the run: the same ones, whichever batch asks. None has settings of its own."""
     condition = """
         entry.id in (
             select distinct on (part) id from (
                 select id, ntile(%s) over (order by id) as part from bucketload.entries
-                where run_id = %s and batch_id is not null and size > 0
+                where run_id = %s and batch_id is not null and size > 0 and own_settings is null
             ) parts order by part, id
         )
     """

@@ -80,7 +80,7 @@ def add_reloads(transaction: Transaction, source: Source | None, entry_ids: Coll
                case when is_resend then (
                    select own_settings from bucketload.entries
                    where object_id = entry.object_id and not is_resend and coalesce(reload_of, id) < entry.id
-                   order by coalesce(reload_of, id) desc, id desc limit 1
+                   order by state = 'loaded' desc, coalesce(reload_of, id) desc, id desc limit 1
                ) else own_settings end
         from bucketload.entries entry where id = any(%s) order by coalesce(reload_of, id) returning id
     """

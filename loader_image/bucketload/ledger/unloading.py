@@ -21,21 +21,25 @@ def with_other_readings(transaction: Transaction, entry_ids: Collection[int]) ->
 
 
 def that_may_have_lost_to(
-    transaction: Transaction, target: Target, entry_ids: Collection[int]
+    transaction: Transaction, target: Target, entry_ids: Collection[int], is_snapshot: bool
 ) -> list[Entry]:
-    """The other versions with rows. If those entries took the place of none, only the ones that loaded after them."""
+    """The other versions with rows. If those entries took the place of none, only the ones that loaded after them.
+
+    In a snapshot, that includes those whose rows never went in, because newer deliveries were there first.
+    """
     condition = """
         entry.id in (
-            select distinct on (object_id, sha256) id from bucketload.entries
-            where target_id = %s and id <> all(%s::bigint[]) and state in ('loaded', 'replaced') and rows > 0
+            select distinct on (object_id, coalesce(sha256::text, etag)) id from bucketload.entries
+            where target_id = %s and id <> all(%s::bigint[]) and state in ('loaded', 'replaced')
+              and (rows > 0 or %s and state = 'replaced' and replaced_at is null and message not like '%%was held%%')
               and settled_at >= (
                   select case when bool_or(removed_rows > 0) then '-infinity' else min(settled_at) end
                   from bucketload.entries where id = any(%s::bigint[])
               )
-            order by object_id, sha256, id desc
+            order by object_id, coalesce(sha256::text, etag), id desc
         )
     """
-    return entries.matching(transaction, condition, target.id, list(entry_ids), list(entry_ids))
+    return entries.matching(transaction, condition, target.id, list(entry_ids), is_snapshot, list(entry_ids))
 
 
 def has_replaced_rows(transaction: Transaction, entry_ids: Collection[int]) -> bool:

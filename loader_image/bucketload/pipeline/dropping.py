@@ -1,10 +1,11 @@
 """A column that a source has come to `drop`: taking it out of the replaced rows, rejects and messages from before."""
 
 import hashlib
+from contextlib import suppress
 
-from bucketload.config import Source
+from bucketload.config import Source, own_settings
 from bucketload.destinations import destination_of
-from bucketload.errors import BadFile, ConfigError
+from bucketload.errors import BadFile, ConfigError, Refused
 from bucketload.errors.causes import Kind
 from bucketload.errors.wording import plural
 from bucketload.ledger import erasures, retention
@@ -39,6 +40,10 @@ def drop_from_history(transaction: Transaction, target: Target, source: Source) 
                 f"a dropped column cannot be taken out of the replaced rows: {error}"
             ) from error
     retention.edit_rejects(transaction, file_ids, drops.edit_reject)
+    for file in (it for it in files if it.own_settings):  # It may have the column under an alias of its own.
+        with suppress(Refused):
+            own = _Drops(own_settings.applied(source, file.own_settings))
+            retention.edit_rejects(transaction, {file.id}, own.edit_reject)
     messages = [it for it in erasures.messages(transaction, target) if it.file_id in file_ids]
     erasures.withhold(
         transaction, [it for it in messages if any(drops.reaches(own.column) for own in it.causes)]
