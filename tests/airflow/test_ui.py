@@ -25,7 +25,9 @@ SOURCES = {
     "misspelt": {"mode": "merge", "merge_key": "id", "delete_when": {"opp": "D"}},
     "many": {},
     "overdue": {"expect_every": "1s"},
-    **{name: {} for name in ("named", "counted", "changing", "spelled", "stale")},
+    **{name: {} for name in ("named", "counted", "changing", "spelled", "stale", "retyped")},
+    "awaited": {"delivery": "folder"},
+    "restated": {"mode": "snapshot", "snapshot": {"per": "month"}, "delivery": "file"},
 }
 GOOD, BAD = "id,n\n1,5\n2,6\n", "id,n\n3,7\n4,seven\n"
 DAG_FILE = """
@@ -109,7 +111,7 @@ def file_url(landing, key):
 
 def text_of(page, status=200):
     assert page.status_code == status, page.text
-    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page.text.partition("<main>")[2])).split())
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", page.text.partition("</nav>")[2])).split())
 
 
 def names_in(page):
@@ -280,6 +282,7 @@ def test_accept_is_offered_only_for_a_doubt_and_reload_never_for_another_version
     landing.load({"copy.csv": GOOD, "good.csv": BAD})
     assert "Accept" not in text_of(operator.get(file_url(landing, "good.csv")))
     assert "S3 has another version" in text_of(act(operator, loaded, "reload"), 409)
+    assert "Reload…" not in text_of(operator.get(loaded))
     assert "Accept" in text_of(operator.get(file_url(landing, "copy.csv")))
     assert "Accept by operator" in text_of(act(operator, file_url(landing, "copy.csv"), "accept"))
     assert landing.load().rows == 2
@@ -426,3 +429,31 @@ def test_a_broken_or_renamed_source_keeps_its_files(server, viewer, sources):
     with psycopg.connect(server.environment["AIRFLOW__DATABASE__SQL_ALCHEMY_CONN"]) as metadata:
         metadata.execute("update dag set is_stale = true where dag_id = 'bucketload_changing'")
     parse_again_and_look_at("changed")
+
+
+def test_a_new_type_for_the_whole_table_is_shown_and_must_be_tried_first(operator, sources):
+    landing = sources["retyped"]
+    landing.load({"good.csv": GOOD})
+    landing.load({"bad.csv": BAD})
+    url, warning = file_url(landing, "bad.csv"), "from bigint to text, for the whole table and for good"
+    assert warning in text_of(operator.get(url))
+    assert "Press Try first" in text_of(act(operator, url, "fix", settings="columns: {n: text}"), 409)
+    assert landing.held("bad.csv")
+
+
+def test_the_page_of_a_waiting_folder_follows_it_once_it_is_complete(operator, sources):
+    landing = sources["awaited"]
+    landing.load({"day/part-0.csv": GOOD})
+    page = operator.get(file_url(landing, "day/"))
+    assert "waiting for a _SUCCESS" in text_of(page) and "Reload" not in text_of(page)
+    landing.load({"day/_SUCCESS": ""})
+    assert "2 rows loaded" in text_of(operator.get(page.url))
+
+
+def test_restated_periods_count_once(viewer, sources):
+    landing = sources["restated"]
+    for day in (1, 2, 3):
+        landing.put_at(day, f"{day}.csv", f"month,n\n0,{day}\n0,{day}\n{day},0\n")
+        landing.load()
+    assert f"Rows today {len(landing.rows())} " in text_of(viewer.get(source_url("restated")))
+    assert "Newer deliveries have since replaced 2" in text_of(viewer.get(file_url(landing, "1.csv")))

@@ -246,3 +246,20 @@ def test_erasure_that_a_source_brings_along_spares_the_tables_other_sources(land
         other.act("reload")
         other.load()
         assert sorted(other.column("name")) == ["Bob", "Cy"]
+
+
+def test_restore_calls_off_a_reload_of_the_version_that_it_undoes(landing):
+    for body in ("n\n1\n", "n\n2\n"):
+        landing.load({"a.csv": body})
+    landing.act("reload", "a.csv")
+    landing.act("restore", "a.csv")
+    landing.load()
+    assert landing.column("n") == [1]
+
+
+def test_unload_says_when_its_rows_cannot_come_back(landing):
+    landing.configure(mode="merge", merge_key="id")
+    landing.load({"a.csv": "id\n1\n"})
+    assert "only a `reload`" in landing.run("unload", "a.csv").stdout
+    landing.delete("a.csv")
+    assert "cannot be brought back" in landing.run("unload", "a.csv").stdout

@@ -48,4 +48,5 @@ def test_a_stored_settlement_is_read_whole():
 def test_so_is_one_of_this_release():
     shared = (Shared(1, 2, "2031-01-01T00:00:00+00:00", [Span(1, 2, 3)]),)
     settlement = replace(SETTLEMENT, unloaded=[7], reloads=[8], erased={9: [1, 2]}, shared=shared)
+    settlement = replace(settlement, undone=[10], restated={11: 3})
     assert Settlement.from_json(settlement.as_json()) == settlement

@@ -70,7 +70,12 @@ def find(settings: Settings) -> list[dict[str, Any]]:
             it for it in source_files(settings.sources_dir) if it.stem.replace("-", "_") == request.source
         ]
         if len(files) != 1:
-            raise ConfigError(f"{settings.sources_dir} has no single file for the source {request.source}")
+            ledger.run(
+                requests.record_problem,
+                request.id,
+                problem := f"the source {request.source} has no single file",
+            )
+            raise ConfigError(problem)
         ledger.run(requests.give_source, request.id, read_source(files[0]))
         if request.kind == requests.Ask.DRY_RUN:
             answer(request.id, ledger, settings.connections.s3())

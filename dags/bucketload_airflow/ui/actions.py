@@ -37,8 +37,7 @@ def agreed_loss(view: FileView) -> dict[str, Any] | None:
             "leaves_a_gap": False,
         }
     asked = view.asked
-    is_current = asked and not asked.request.is_overdue and asked.request.terms["stamp"] == view.history.stamp
-    return asked.answer_to(Ask.COUNT) if asked and is_current else None
+    return asked.answer_to(Ask.COUNT) if asked and not asked.request.is_overdue else None
 
 
 def offered_for(view: FileView) -> dict[str, Action]:
@@ -49,13 +48,15 @@ def offered_for(view: FileView) -> dict[str, Action]:
 
 
 def _can_reload(view: FileView) -> bool:
+    if view.history.is_overwritten or view.history.awaits_marker:
+        return False
     was_unloaded_for_good = view.file.state == State.UNLOADED and not view.has_kept_rows
     return view.file.state in (State.LOADED, State.IGNORED, State.MISSING) or was_unloaded_for_good
 
 
 def _can_reset(view: FileView) -> bool:
     own = view.history.own_settings
-    if not own or (view.hides_values and own_settings.names_columns(own)):
+    if not own or view.history.is_overwritten or (view.hides_values and own_settings.names_columns(own)):
         return False
     return view.file.state in (State.LOADED, State.HELD)
 

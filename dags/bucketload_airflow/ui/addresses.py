@@ -11,7 +11,7 @@ from bucketload_airflow.ui import URL_FOLDER
 
 def url(*parts: object, **query: object) -> str:
     """Empty query values are left out."""
-    given = urlencode({name: value for name, value in query.items() if value})
+    given = urlencode({name: value for name, value in query.items() if value}, doseq=True)
     return f"{API_ROOT_PATH}{URL_FOLDER}/{'/'.join(map(str, parts))}{'?' if given else ''}{given}"
 
 

@@ -1,7 +1,7 @@
 """Requests that only a loader can carry out: making one, and how it stands."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -11,6 +11,7 @@ from bucketload.ledger import picks, requests
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.requests import Ask, Request
 from bucketload_airflow.ui import runs
+from bucketload_airflow.ui.catalog import Catalog
 from bucketload_airflow.ui.source_dags import SourceDag
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,13 @@ def last_asked(dag: SourceDag, file_id: int | None, ledger: Ledger) -> Asked | N
         # Its run may have ended just now.
         return Asked(ledger.run(requests.with_id, request.id) or request, run)
     return Asked(request, None) if _is_under(dag.source, request) else None
+
+
+def as_shown(asked: Asked | None, dag: SourceDag, catalog: Catalog) -> Asked | None:
+    """Its run is linked only for those who may open it."""
+    if asked and asked.run and dag.info and not catalog.may_see_runs(dag.info.requests_dag_id):
+        return Asked(asked.request, replace(asked.run, url=""))
+    return asked
 
 
 def ask(

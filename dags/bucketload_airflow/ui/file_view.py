@@ -6,9 +6,9 @@ from fastapi import HTTPException
 
 from bucketload.config import Source, own_settings
 from bucketload.errors.wording import plural
-from bucketload.ledger import browsing, entries, erasures, history, targets
+from bucketload.ledger import browsing, erasures, history, targets
 from bucketload.ledger.browsing import FileRecord
-from bucketload.ledger.connection import Ledger, Transaction
+from bucketload.ledger.connection import Ledger
 from bucketload.ledger.history import History
 from bucketload.ledger.requests import Ask
 from bucketload.ledger.states import State
@@ -27,7 +27,7 @@ class FileView:
     asked: Asked | None
     """The last request about it."""
     snapshot_rows: int
-    """In a snapshot, how many rows the deliveries in the table have loaded."""
+    """In a snapshot, how many rows the table has."""
     hides_values: bool
     """The source leaves columns out, or people were erased from its table."""
 
@@ -58,7 +58,10 @@ class FileView:
             return f"It loaded, but its rows are no longer in {file.table_name}"
         if file.state == State.LOADED:
             rejected = f", and {file.rejected_rows:,} set aside" if file.rejected_rows else ""
-            return f"{plural(file.rows, 'row')} loaded into {file.table_name}{rejected}"
+            restated = f". Newer deliveries have since replaced {history.restated_rows:,}" * bool(
+                history.restated_rows
+            )
+            return f"{plural(file.rows, 'row')} loaded into {file.table_name}{rejected}{restated}"
         if file.state == State.HELD and history.present_rows:
             return f"Held: {file.table_name} still has what this file gave before"
         if file.state == State.REPLACED:
@@ -104,12 +107,10 @@ class FileView:
                 else f"For each of its rows, up to one of {table}"
             )
             return f"{most} will be overwritten or deleted. {not_kept}"
-        if not self.snapshot_rows:
-            return None
-        rows = plural(self.snapshot_rows, "row")
+        loaded = f"bucketload has loaded {plural(self.snapshot_rows, 'row')} there"
         if self.source.snapshot.per:
-            return f"The rows of its periods will leave {table}: up to {rows}. {not_kept}"
-        return f"The {rows} of {table} will leave it, unless they are from a newer delivery. {not_kept}"
+            return f"Every row of its periods will leave {table}, whoever put it there. In all, {loaded}. {not_kept}"
+        return f"Every row will leave {table}, unless it is from a newer delivery: {loaded}. {not_kept}"
 
     def _what_replaced_it(self) -> str:
         file, successor = self.file, self.history.successor
@@ -138,8 +139,11 @@ def file_view(catalog: Catalog, dag_id: str, file_id: int) -> FileView:
     if not files or not dag.source:
         raise HTTPException(404, f"The source {dag.name} has no such file.")
     found = ledger.run(history.history_of, files[0], dag.source, catalog.readable_names)
+    only_looked = asked and asked.request.kind in (Ask.TRY, Ask.COUNT)
+    if asked and only_looked and asked.request.terms["stamp"] != found.stamp:
+        asked = None  # What it found is no longer true.
     (file,), versions = catalog.as_named_now(files), catalog.as_named_now(found.versions)
-    snapshot_rows = ledger.run(_loaded_rows, dag.source) if dag.source.mode == "snapshot" else 0
+    snapshot_rows = ledger.run(history.rows_in_table, dag.source) if dag.source.mode == "snapshot" else 0
     erased = ledger.run(erasures.of, ledger.run(targets.find_or_imagine, dag.source))
     hides_values = bool(erased.rules) or own_settings.leaves_something_out(dag.source)
     return FileView(
@@ -151,7 +155,3 @@ def file_view(catalog: Catalog, dag_id: str, file_id: int) -> FileView:
         snapshot_rows,
         hides_values,
     )
-
-
-def _loaded_rows(transaction: Transaction, source: Source) -> int:
-    return sum(it.rows for it in entries.with_rows(transaction, targets.find_or_imagine(transaction, source)))

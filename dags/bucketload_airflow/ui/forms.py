@@ -83,7 +83,10 @@ def _press(name: str, view: FileView, stamp: str, who: str) -> None:
 def _use_settings(name: str, text: str, view: FileView, stamp: str, who: str) -> None:
     if not Fix.is_offered_for(view):
         raise Outdated
-    Fix(view).check(settings := own_settings.parse(text))
+    fix, settings = Fix(view), own_settings.parse(text)
+    fix.check(settings)
+    if name != "try":
+        fix.check_for_loading(settings)
     _do(
         Ask.TRY if name == "try" else operations.RetryWith(settings), {"settings": settings}, view, stamp, who
     )

@@ -17,16 +17,16 @@ from bucketload_airflow.ui.source_dags import SourceDag
 PAGE_SIZE = 50
 
 Id = Annotated[int, Field(ge=0, lt=2**63)]
-_Text = Annotated[str, Field(max_length=1100, pattern=r"^[^\x00]*$")]
+Text = Annotated[str, Field(max_length=1100, pattern=r"^[^\x00]*$")]
 
 
 class Filters(BaseModel):
     """The query string of a list of files."""
 
-    q: _Text = ""
+    q: Text = ""
     state: State | Literal[""] = ""
-    dag_id: _Text = ""
-    run_id: _Text = ""
+    dag_id: Text = ""
+    run_id: Text = ""
     before: Id | None = None
 
     @property

@@ -1,17 +1,19 @@
 """The routes that only show something."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import RedirectResponse, Response, StreamingResponse
 
 from bucketload.config import own_settings
+from bucketload.ledger import browsing
 from bucketload_airflow.ui import actions, asking, csrf, runs, spreadsheet, unusual_days
-from bucketload_airflow.ui.addresses import file_url
+from bucketload_airflow.ui.addresses import file_url, url
 from bucketload_airflow.ui.catalog import Catalog, CatalogDep
 from bucketload_airflow.ui.file_view import FileView, file_view
 from bucketload_airflow.ui.fixing import Fix
-from bucketload_airflow.ui.listing import Filters, FiltersDep, Id, listing_of
+from bucketload_airflow.ui.listing import Filters, FiltersDep, Id, Text, listing_of
 from bucketload_airflow.ui.overview import DAYS, overview_of
 from bucketload_airflow.ui.prose import links_in
 from bucketload_airflow.ui.rendering import HEADERS, page
@@ -55,7 +57,7 @@ def render_source(
         ledger = catalog.ledger(dag.info.connections)
         values["listing"] = listing_of([dag], filters, catalog)
         values["table"] = None if filters.narrows else ledger.run(table_view, dag.source)
-        values["asked"] = asking.last_asked(dag, None, ledger)
+        values["asked"] = asking.as_shown(asking.last_asked(dag, None, ledger), dag, catalog)
     rows = overview.statuses[0].daily_rows
     chart = overview.days[-DAYS:], rows[-DAYS:], unusual_days.usual_if_far_off(rows)[-DAYS:]
     return page(
@@ -72,12 +74,30 @@ def run_page(catalog: CatalogDep, dag_id: str, filters: FiltersDep) -> Response:
 
 @router.get("/dags/{dag_id}/files/{file_id}")
 def file_page(
-    catalog: CatalogDep, dag_id: str, file_id: Id, follow: bool = False, use: Annotated[int, Query(ge=0)] = 0
+    catalog: CatalogDep,
+    dag_id: str,
+    file_id: Id,
+    follow: bool = False,
+    awaiting: Text = "",
+    use: Annotated[Sequence[int], Query(max_length=100)] = (),
 ) -> Response:
-    """With `follow`, a person has acted on it, and wants to see how that ends."""
+    """With `follow`, a person has acted on it, and wants to see how that ends.
+
+    The entry of a delivery that is not complete is deleted once it is. So its page has the URI that it is `awaiting`.
+    """
+    dag = catalog.dag(dag_id)
+    if (
+        awaiting
+        and dag.info
+        and not (ledger := catalog.ledger(dag.info.connections)).run(browsing.files, [file_id])
+    ):
+        heirs = catalog.as_named_now(ledger.run(browsing.named_in, dag.names, [awaiting]))
+        return RedirectResponse(file_url(heirs[0], follow=1) if heirs else url("dags", dag_id), 303)
     view = file_view(catalog, dag_id, file_id)
     if follow and view.heir:
         return RedirectResponse(file_url(view.heir, follow=1), 303)
+    if view.history.awaits_marker and not awaiting:
+        return RedirectResponse(file_url(view.file, awaiting=view.file.uri), 303)
     return render_file(catalog, view, use=use)
 
 
@@ -87,10 +107,10 @@ def render_file(
     status: int = 200,
     refusal: str = "",
     typed: str | None = None,
-    use: int = 0,
+    use: Sequence[int] = (),
 ) -> Response:
     token, history = _token(catalog, view.dag.id), view.history
-    fix = Fix(view) if token and Fix.is_offered_for(view) else None
+    fix = Fix(view, use) if token and Fix.is_offered_for(view) else None
     return page(
         "file",
         status,
@@ -98,9 +118,11 @@ def render_file(
         token=token,
         refusal=refusal,
         actions=actions.offered_for(view) if token else {},
-        asked=view.asked if token else None,  # A try shows rows, which the right to read a DAG does not.
+        asked=asking.as_shown(view.asked, view.dag, catalog)
+        if token
+        else None,  # A try shows rows, which the right to read a DAG does not.
         fix=fix,
-        typed=fix.text(use) if fix and typed is None else typed,
+        typed=own_settings.as_yaml(fix.settings) if fix and typed is None else typed,
         own_settings=own_settings.as_yaml(history.own_settings or {}),
         links=links_in([it.message for it in (view.file, *history.versions)], view.ledger, catalog),
         log_page=runs.log_page(view.dag.id, history),

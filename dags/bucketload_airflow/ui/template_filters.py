@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from bucketload.errors.causes import SourceKeys, Suggestion
 from bucketload.errors.wording import plural, printable
+from bucketload.modes.prepared import ROWS_STAY
 from bucketload_airflow.ui.prose import prose
 
 
@@ -33,6 +34,11 @@ def compact(value: float) -> str:
     return f"{value:,.0f}T"
 
 
+def reason(message: str) -> str:
+    """A hold's message, less its word on earlier rows. That may no longer be true, and the page has the truth."""
+    return message.removesuffix(f". Meanwhile {ROWS_STAY}")
+
+
 def one_line(settings: SourceKeys) -> str:
     return printable(str(Suggestion(settings))[1:-1].replace("` and `", ", "))
 
@@ -42,5 +48,6 @@ def sentence(text: str) -> str:
 
 
 FILTERS = {
-    it.__name__: it for it in (moment, ago, number, compact, one_line, sentence, prose, plural, printable)
+    it.__name__: it
+    for it in (moment, ago, number, compact, reason, one_line, sentence, prose, plural, printable)
 }

@@ -292,6 +292,8 @@ class Committed:
     dropped_columns: Collection[str] = ()
     emptied_ids: Collection[int] = ()
     """After `OverwritePeriods`, the files that have lost their last row."""
+    restated_rows: Mapping[int, int] = field(default_factory=dict)
+    """By older file, how many rows it has lost."""
     outdated_rows: int = 0
     """And how many of its own rows stayed out, because newer files have their periods."""
     report: str = ""

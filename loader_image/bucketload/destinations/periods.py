@@ -61,9 +61,11 @@ class Plan(Generic[Key]):
     ) -> Committed:
         removed = read_again_rows + sum(it.stored.total() for it in self.taken.values())
         emptied = sorted(self.losing_ids.difference(still_with_rows))
+        lost = sum((it.stored for it in self.taken.values()), Counter[int | None]())
         return Committed(
             {self._change.file.id: removed},
             emptied_ids=emptied,
+            restated_rows={id: rows for id, rows in lost.items() if id is not None},
             outdated_rows=self.outdated_rows,
             left_empty=not count_rows() if self._change.stand_ins else None,
         )

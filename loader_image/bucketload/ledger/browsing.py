@@ -101,7 +101,7 @@ def rows_per_day(transaction: Transaction, sources: Sequence[str], since: date) 
             select entry.*, coalesce(first.settled_at, entry.settled_at)::date as day
             from bucketload.entries entry left join bucketload.entries first on first.id = entry.reload_of
             where entry.source = any(%(sources)s) and entry.settled_at >= %(since)s::timestamptz and entry.rows > 0
-              and (entry.state <> 'loaded' or entry.reload_of is not null)
+              and (entry.state <> 'loaded' or entry.reload_of is not null or entry.restated_that_day > 0)
         )
         select source, day, sum(rows)::bigint from (
             select source, day, rows from unnest(%(sources)s::text[]) as wanted (source) cross join lateral (
@@ -111,7 +111,7 @@ def rows_per_day(transaction: Transaction, sources: Sequence[str], since: date) 
             union all
             select source, settled_at::date, -rows from unusual
             union all
-            select source, day, rows from unusual entry
+            select source, day, greatest(rows - restated_that_day, 0) from unusual entry
             where state = 'loaded' or state = 'replaced' and not exists (
                 select from bucketload.entries
                 where object_id = entry.object_id and id <> entry.id and rows > 0 and (

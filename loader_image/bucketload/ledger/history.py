@@ -34,6 +34,10 @@ class History:
     stamp: str
     is_pruned: bool
     rows_lost: bool
+    restated_rows: int
+    awaits_marker: bool
+    is_overwritten: bool
+    """S3 is known to have other bytes in its place, and no copy of it."""
     successor: FileRecord | None
     """What has replaced it."""
     present_rows: int
@@ -52,7 +56,8 @@ def history_of(transaction: Transaction, file: FileRecord, source: Source, sourc
 
     (entry,) = rows(
         """
-        select object_id, run_key, position, causes, own_settings, is_pruned, rows_lost
+        select object_id, run_key, position, causes, own_settings, is_pruned, rows_lost, restated_rows, awaits_marker,
+               cleared_at is not null or version_id is not null as outlasts_an_overwrite
         from bucketload.entries entry
         left join bucketload.runs run on run.id = entry.run_id
         left join bucketload.batches batch on batch.id = entry.batch_id
@@ -69,6 +74,7 @@ def history_of(transaction: Transaction, file: FileRecord, source: Source, sourc
         select file_id, action, actor, acted_at from bucketload.actions
         where file_id = any(%s) order by acted_at desc limit %s
     """
+    (newest,) = versions.newest(transaction, [file.id])
     successor_ids = list(map(int, re.findall(r"^replaced by file (\d+)", file.message or "")))
     return History(
         file,
@@ -83,6 +89,18 @@ def history_of(transaction: Transaction, file: FileRecord, source: Source, sourc
         stamp=picks.stamp_of(transaction, file.id),
         is_pruned=entry.is_pruned,
         rows_lost=entry.rows_lost,
+        restated_rows=entry.restated_rows,
+        awaits_marker=entry.awaits_marker,
+        is_overwritten=newest.etag != file.etag and not (newest.is_resend or entry.outlasts_an_overwrite),
         successor=next(iter(browsing.files(transaction, successor_ids)), None),
         present_rows=sum(it.rows for it in versions.to_replace(transaction, source, [file.id])),
     )
+
+
+def rows_in_table(transaction: Transaction, source: Source) -> int:
+    """In a snapshot, as far as the ledger knows."""
+    query = """
+        select coalesce(sum(greatest(rows - restated_rows, 0)), 0) from bucketload.entries
+        where target_id = (select id from bucketload.targets where table_name = %s) and state = 'loaded' and rows > 0
+    """
+    return int(transaction.execute(query, [source.full_table]).fetchall()[0][0])

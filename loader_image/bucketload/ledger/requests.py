@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Any
 
 from bucketload.config import Source
+from bucketload.errors.wording import printable
 from bucketload.ledger.connection import Transaction
 from bucketload.ledger.targets import Target
 
@@ -34,6 +35,7 @@ class Request:
     actor: str
     asked_at: datetime
     config: str | None
+    problem: str | None
     answer: dict[str, Any] | None
     is_overdue: bool
 
@@ -60,6 +62,12 @@ def last_about(transaction: Transaction, source: Source, file_id: int | None) ->
 def give_source(transaction: Transaction, request_id: int, source: Source) -> None:
     statement = "update bucketload.requests set config = %s where id = %s and answer is null"
     transaction.execute(statement, [source.model_dump_json(exclude_defaults=True), request_id])
+
+
+def record_problem(transaction: Transaction, request_id: int, problem: str) -> None:
+    transaction.execute(
+        "update bucketload.requests set problem = %s where id = %s", [printable(problem), request_id]
+    )
 
 
 def record_answer(transaction: Transaction, request_id: int, answer: dict[str, Any]) -> None:

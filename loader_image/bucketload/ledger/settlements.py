@@ -25,6 +25,8 @@ class Settlement:
     successors: Mapping[int, int] = field(default_factory=dict)
     """The entries that are replaced, each with the id of the one that replaces it."""
     restored: Sequence[int] = ()
+    undone: Sequence[int] = ()
+    """The entries that the restored ones replace. Any reload of them is called off."""
     unloaded: Sequence[int] = ()
     reloads: Sequence[int] = ()
     """The entries that are to load again, to fill the gap that the unloaded ones leave."""
@@ -33,6 +35,8 @@ class Settlement:
     who: str = ""
     """The person who asked for one of those."""
     shared: Sequence[Shared] = ()
+    restated: Mapping[int, int] = field(default_factory=dict)
+    """By entry, how many of its rows a newer delivery of their periods replaces."""
     left_empty: bool | None = None
     contract: dict[str, Any] | None = None
     column_changes: Sequence[ColumnChange] = ()
@@ -44,7 +48,7 @@ class Settlement:
 
     @property
     def entry_ids(self) -> list[int]:
-        asked_for = [*self.restored, *self.unloaded, *self.reloads, *self.erased]
+        asked_for = [*self.restored, *self.unloaded, *self.reloads, *self.erased, *self.restated]
         return [*(verdict.entry_id for verdict in self.verdicts), *self.successors, *asked_for]
 
     def as_json(self) -> str:
@@ -58,6 +62,7 @@ class Settlement:
             "successors": {int(old_id): new_id for old_id, new_id in data["successors"].items()},
             "column_changes": list(map(ColumnChange._make, data["column_changes"])),
             "erased": {int(entry_id): numbers for entry_id, numbers in data.get("erased", {}).items()},
+            "restated": {int(entry_id): rows for entry_id, rows in data.get("restated", {}).items()},
             "shared": tuple(map(Shared.from_data, data.get("shared", ()))),
             "spellings": list(map(Learned._make, data["spellings"])),
         }
@@ -74,6 +79,7 @@ def record(transaction: Transaction, target: Target, it: Settlement, at: datetim
     if it.restored:
         transitions.restore(transaction, it.restored, it.who)
         picks.record_action(transaction, it.restored, "restore", it.who, at)
+        transitions.skip_reloads_of(transaction, it.undone, it.who)
         shared_rows.forget(transaction, it.restored)
     if it.unloaded:
         transitions.unload(transaction, it.unloaded, it.who)
@@ -81,6 +87,8 @@ def record(transaction: Transaction, target: Target, it: Settlement, at: datetim
         transitions.add_reloads(transaction, None, it.reloads)
     if it.erased:
         transitions.subtract_rows(transaction, shared_rows.cut_out(transaction, it.erased))
+    if it.restated:
+        transitions.count_restated(transaction, it.restated)
     shared_rows.add(transaction, it.shared)
     if it.left_empty is not None:
         targets.set_left_empty(transaction, target, it.left_empty)

@@ -221,11 +221,6 @@ def unload(transaction: Transaction, entry_ids: Collection[int], who: str) -> No
         set state = 'unloaded', replaced_at = now(), message = %s, is_pruned = false, dropped_digest = null
         where id = any(%s)
     """
-    reloads = """
-        select again.id from bucketload.entries entry join bucketload.entries again using (object_id, etag)
-        where entry.id = any(%s) and again.is_open and again.reload_of is not null
-          and again.version_id is not distinct from entry.version_id
-    """
     version_before = """
         update bucketload.entries set state = 'loaded', replaced_at = null, message = null where id in (
             select distinct on (object_id) entry.id
@@ -238,7 +233,17 @@ def unload(transaction: Transaction, entry_ids: Collection[int], who: str) -> No
     """
     transaction.execute(statement, [f"unloaded by {who}", list(entry_ids)])
     transaction.execute(version_before, [list(entry_ids)])
-    skip(transaction, [row.id for row in transaction.execute(reloads, [list(entry_ids)])], who)
+    skip_reloads_of(transaction, entry_ids, who)
+
+
+def skip_reloads_of(transaction: Transaction, entry_ids: Collection[int], who: str) -> None:
+    """They would bring back the rows that a person has just taken out. The caller has locked the entries."""
+    query = """
+        select again.id from bucketload.entries entry join bucketload.entries again using (object_id, etag)
+        where entry.id = any(%s::bigint[]) and again.is_open and again.reload_of is not null
+          and again.version_id is not distinct from entry.version_id
+    """
+    skip(transaction, [row.id for row in transaction.execute(query, [list(entry_ids)])], who)
 
 
 def ignore_for_good(transaction: Transaction, entry_id: int, why: str) -> None:
@@ -339,6 +344,16 @@ def subtract_rows(transaction: Transaction, counts: Mapping[int, int]) -> None:
     statement = """
         update bucketload.entries set rows = greatest(rows - erased, 0), erased_rows = erased_rows + least(rows, erased)
         from unnest(%s::bigint[], %s::bigint[]) as counts (entry_id, erased) where id = entry_id
+    """
+    transaction.execute(statement, [list(counts), list(counts.values())])
+
+
+def count_restated(transaction: Transaction, counts: Mapping[int, int]) -> None:
+    """Newer deliveries have replaced so many more rows of these entries, which the caller has locked."""
+    statement = """
+        update bucketload.entries set restated_rows = restated_rows + lost,
+            restated_that_day = restated_that_day + case when settled_at::date = now()::date then lost else 0 end
+        from unnest(%s::bigint[], %s::bigint[]) as counts (entry_id, lost) where id = entry_id
     """
     transaction.execute(statement, [list(counts), list(counts.values())])
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from bucketload.config import Source
-from bucketload.errors import BadFile, ConfigError, FileGone, Refused
+from bucketload.errors import BadFile, ConfigError, FileGone, Refused, TransientError
 from bucketload.ledger import entries, picks, requests, targets
 from bucketload.ledger.connection import Ledger, Transaction
 from bucketload.ledger.entries import Entry
@@ -31,6 +31,9 @@ def answer(request_id: int, ledger: Ledger, s3: S3) -> None:
         found = _ANSWERS[request.kind](request, Source.model_validate_json(request.config), ledger, s3)
     except (ConfigError, BadFile, FileGone) as error:
         found = {"refusal": str(error)}
+    except TransientError as error:
+        ledger.run(requests.record_problem, request.id, str(error))
+        raise
     ledger.run(requests.record_answer, request.id, found)
 
 
@@ -51,7 +54,12 @@ def _count(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
     unloading = look_before_unloading(source, Pick([_file(request, ledger).id]), ledger, s3)
     if not unloading.files:
         raise Refused("it has no rows in the table")
-    return {"lines": unloading.lines(), "rows": unloading.rows, "leaves_a_gap": bool(unloading.gone)}
+    return {
+        "lines": unloading.lines(),
+        "rows": unloading.rows,
+        "leaves_a_gap": bool(unloading.gone),
+        "is_final": unloading.is_final,
+    }
 
 
 def _unload(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
@@ -61,7 +69,10 @@ def _unload(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
     file, agreed = _file(request, ledger), request.terms
     if file.state != State.UNLOADED:
         unloading = look_before_unloading(source, Pick([file.id]), ledger, s3)
-        if unloading.rows > agreed["rows"] or (unloading.gone and not agreed["leaves_a_gap"]):
+        is_worse = bool(unloading.gone) > agreed["leaves_a_gap"] or unloading.is_final > agreed.get(
+            "is_final", False
+        )
+        if unloading.rows > agreed["rows"] or is_worse:
             raise Refused(
                 "nothing was unloaded, because more would now be lost than you were told. Look again"
             )
@@ -76,7 +87,10 @@ def _unload(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
     batches = plan.plan_only(refills, source, ledger, s3, run_key)
     for batch in batches:
         load_pending(batch.id, ledger, s3)
-    return {"lines": summarise(source, ledger, run_key).lines() if batches else []}
+    if not batches:
+        return {"lines": []}
+    summary = summarise(source, ledger, run_key)
+    return {"lines": summary.lines()[:1], "lacks_rows": bool(summary.exit_code or summary.missing)}
 
 
 def _restore(request: Request, source: Source, ledger: Ledger, _: S3) -> Answer:

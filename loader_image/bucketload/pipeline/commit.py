@@ -136,6 +136,7 @@ def settlement(job: Job, decision: Decision, committed: Committed) -> Settlement
         | dict(decision.effect.successors),
         left_empty=False if committed.left_empty is None and decision.loading else committed.left_empty,
         shared=committed.shared,
+        restated=committed.restated_rows,
         column_changes=columns.changes_by(decision.loading[-1].id, decision.table, decision.retyped)
         if decision.retyped
         else (),

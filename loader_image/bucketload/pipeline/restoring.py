@@ -54,7 +54,12 @@ def restore(transaction: Transaction, source: Source, pick: Pick, who: str) -> l
     def settlement(committed: Committed) -> Settlement:
         successors = {it.old_id: it.new_id for it in replaced}
         return Settlement(
-            successors=successors, restored=entry_ids, who=who, shared=committed.shared, left_empty=False
+            successors=successors,
+            restored=entry_ids,
+            undone=list(successors),
+            who=who,
+            shared=committed.shared,
+            left_empty=False,
         )
 
     changing.change_as_asked(

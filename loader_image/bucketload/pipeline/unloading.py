@@ -37,13 +37,16 @@ class Unloading:
     gone: Entry | None = None
     """The newest that cannot. No older one does, as its rows could pass for current ones."""
     may_lose_foreign_rows: bool = False
+    is_final: bool = False
+    """Their own rows are not kept, and they cannot load again."""
 
     def lines(self) -> list[str]:
-        way_back = (
-            "`restore` puts them back"
-            if mode_of(self.source).keeps_replaced_rows
-            else "only a `reload` from S3 puts them back"
-        )
+        if mode_of(self.source).keeps_replaced_rows:
+            way_back = "`restore` puts them back"
+        elif self.is_final:
+            way_back = "cannot be brought back, since S3 no longer has that version"
+        else:
+            way_back = "only a `reload` from S3 puts them back"
         lines = [f"{plural(self.rows, 'row')} will leave {self.source.full_table}, and {way_back}"]
         if self.refills:
             lines.append(
@@ -96,12 +99,15 @@ def look_before_unloading(source: Source, pick: Pick, ledger: Ledger, s3: S3) ->
     rows = sum(counts.get(it.id, 0) for it in files)
     if source.mode == "snapshot" and not rows:
         return Unloading(source, files, rows)
-    refills, gone = _refills(source, target, files, ledger, s3.for_source(source))
+    s3 = s3.for_source(source)
+    refills, gone = _refills(source, target, files, ledger, s3)
+    own = list({(it.uri, it.etag): it for it in files}.values())
+    is_final = _count_readable(own, [it.id for it in files], ledger, s3) < len(own)
     was_taken_over = None in counts or source.modified_after or ledger.run(targets.has_adopted_rows, target)
     is_whole = source.mode == "snapshot" and not source.snapshot.per and bool(refills or gone)
     replaced_any = ledger.run(unloading.has_replaced_rows, [it.id for it in files])
     return Unloading(
-        source, files, rows, refills, gone, bool(was_taken_over) and replaced_any and not is_whole
+        source, files, rows, refills, gone, bool(was_taken_over) and replaced_any and not is_whole, is_final
     )
 
 
@@ -136,7 +142,13 @@ def _refills(
     others.sort(key=lambda it: newness(it, source), reverse=True)
     others = others[:1] if is_whole_table else others
 
-    corrected_ids = ledger.run(earlier_versions.corrected, [it.id for it in others], leaving_ids)
+    count = _count_readable(others, leaving_ids, ledger, s3)
+    return others[:count], next(iter(others[count:]), None)
+
+
+def _count_readable(files: list[Entry], leaving_ids: list[int], ledger: Ledger, s3: S3) -> int:
+    """How many of them could load again, up to the first that could not."""
+    corrected_ids = ledger.run(earlier_versions.corrected, [it.id for it in files], leaving_ids)
 
     def as_in_s3(transaction: Transaction, entry: Entry) -> Entry | None:
         if entry.id in corrected_ids:
@@ -145,7 +157,7 @@ def _refills(
             iter(entries.with_ids(transaction, versions.to_read_again(transaction, [entry.id]))), entry
         )
 
-    candidates = ledger.run(lambda transaction: [as_in_s3(transaction, it) for it in others])
+    candidates = ledger.run(lambda transaction: [as_in_s3(transaction, it) for it in files])
     s3 = s3.with_copies(ledger.run(archives.copies_of, list(filter(None, candidates))))
 
     def is_readable(entry: Entry | None) -> bool:
@@ -157,4 +169,4 @@ def _refills(
     with ThreadPoolExecutor(PARALLEL_DOWNLOADS, "look") as pool:
         count = len(list(takewhile(bool, pool.map(is_readable, candidates))))
         pool.shutdown(cancel_futures=True)
-    return others[:count], next(iter(others[count:]), None)
+    return count

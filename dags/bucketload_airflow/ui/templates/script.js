@@ -49,23 +49,32 @@ function patch(old, next, isRefresh) {
   }
 }
 
+function warn(problem) {
+  document.querySelector(".offline").textContent = `${problem}, so this page may be out of date.`;
+  root.dataset.offline = "";
+}
+
 async function show(address, { isRefresh = false, body } = {}) {
   loading?.abort();
   const own = (loading = new AbortController());
   try {
     const response = await fetch(address, { method: body ? "POST" : "GET", body, signal: own.signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    const wouldLoseTyping = isRefresh && !response.ok && document.querySelector("textarea");
-    if (!page.documentElement.dataset.home || wouldLoseTyping) throw new Error(response.statusText);
+    if (!page.documentElement.dataset.home) return warn("Airflow is not answering");
+    // The editor stays, with what has been typed in it.
+    if (response.status === 503 && document.querySelector("textarea") && (isRefresh || body)) {
+      return warn(page.querySelector("h2").textContent);
+    }
     const isElsewhere = response.redirected && new URL(response.url).pathname !== new URL(shown).pathname;
     const focused = document.hasFocus() && document.activeElement;
     if (response.redirected) remember(response.url, "replaceState");
     patch(document.body, page.body, isRefresh && !isElsewhere);
-    if (focused?.isConnected) focused.focus({ preventScroll: true });
+    const keepsFocus = focused?.isConnected && !focused.closest("details:not([open]) form");
+    if (focused) (keepsFocus ? focused : document.querySelector("main")).focus({ preventScroll: true });
     if (!isRefresh) for (const form of document.forms) form.reset();
     delete root.dataset.offline;
   } catch {
-    if (!own.signal.aborted) root.dataset.offline = "";
+    if (!own.signal.aborted) warn("Airflow is not answering");
   } finally {
     if (loading === own) {
       [loading, loadedAt] = [null, Date.now()];
@@ -111,7 +120,10 @@ addEventListener("submit", (event) => {
 
 addEventListener("change", (event) => event.target.matches("select") && event.target.form.requestSubmit());
 addEventListener("keydown", (event) => {
-  if (event.key === "Escape") document.querySelector("details[name][open]")?.removeAttribute("open");
+  const summary = event.key === "Escape" && document.querySelector("details[name][open] summary");
+  if (!summary) return;
+  summary.click();
+  summary.focus();
 });
 
 function keepUp() {
