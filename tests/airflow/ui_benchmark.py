@@ -40,6 +40,7 @@ PAGES = {
     "search, common text": "files?q=export",
     "search, one small source": "files?dag_id=bucketload_s7&q=export-13.csv",
     "search, one old file": "files?q=export-13.csv",
+    "search, with an accent": "files?q=export-é",
     "search, no match": "files?q=nothing",
     "a file": "dags/bucketload_s0/files/2",
 }

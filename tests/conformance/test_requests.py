@@ -17,7 +17,10 @@ def test_unload_and_restore_keep_to_what_was_agreed(landing):
     landing.load({"a.csv": "n\n1\n2\n"})
     file_id = landing.entry("a.csv").id
     assert "more would now be lost" in landing.ask("unload", file_id, rows=1, leaves_a_gap=False)["refusal"]
-    assert "no longer as its page" in landing.ask("unload", file_id, rows=2, leaves_a_gap=False, stamp="")["refusal"]
+    assert (
+        "no longer as its page"
+        in landing.ask("unload", file_id, rows=2, leaves_a_gap=False, stamp="")["refusal"]
+    )
     for kind, rows in (("unload", []), ("restore", [1, 2])):
         for _ in range(2):
             assert landing.ask(kind, file_id, rows=2, leaves_a_gap=False) == {"lines": []}

@@ -43,10 +43,8 @@ class Fix:
         offers = [(cause, it) for cause in self._causes for it in cause.suggestions]
         self.choices = [self._choice(number, *offer) for number, offer in enumerate(offers, start=1)]
         usable = {it.number: it for it in self.choices if not it.refusal}
-        # At first each cause has its likeliest suggestion, unless another spares the table's other rows.
-        likeliest = (
-            [] if self._so_far else sorted(usable.values(), key=lambda it: (not it.retypes, -it.number))
-        )
+        # For each cause the last of these counts, so at first that is its likeliest suggestion.
+        likeliest = [] if self._so_far else list(usable.values())[::-1]
         picked = [*likeliest, *(usable[it] for it in chosen if it in usable)]
         self.chosen = sorted({id(it.cause): it.number for it in picked}.values())
 

@@ -95,9 +95,12 @@ def find(dag_id: str, run_id: str) -> Run | None:
 def last_run_failures(dag_ids: Collection[str]) -> dict[str, str]:
     """Return, for each DAG whose last finished run failed, the address of that run. A dry run does not count."""
     finished: ColumnElement[bool] = DagRun.state.in_(("success", "failed"))
+    ever_failed = (
+        select(DagRun.dag_id).where(DagRun.dag_id.in_(dag_ids), DagRun.state == "failed").correlate(None)
+    )
     last = (
         select(func.max(DagRun.id))
-        .where(DagRun.dag_id.in_(dag_ids), finished, _IS_REAL)
+        .where(DagRun.dag_id.in_(ever_failed), finished, _IS_REAL)
         .group_by(DagRun.dag_id)
     )
     failed = select(DagRun.dag_id, DagRun.run_id).where(DagRun.id.in_(last), DagRun.state == "failed")

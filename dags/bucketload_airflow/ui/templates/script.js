@@ -7,7 +7,7 @@ const [, frameAt = "", view] = (isFramed && parent.location.pathname.match(/^(.*
 const isTab = view?.endsWith("files");
 let shown = first;
 let loading = null;
-let loadedAt = Date.now();
+let restsFrom = Date.now();
 
 // The page's address is kept in Airflow's, where it survives a reload, and where Back and Forward find it. Airflow
 // expects it after that of Loads. It opens a tab at one address whatever follows, so there it goes after a #.
@@ -57,6 +57,7 @@ function warn(problem) {
 async function show(address, { isRefresh = false, body } = {}) {
   loading?.abort();
   const own = (loading = new AbortController());
+  const started = Date.now();
   try {
     const response = await fetch(address, { method: body ? "POST" : "GET", body, signal: own.signal });
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -77,7 +78,8 @@ async function show(address, { isRefresh = false, body } = {}) {
     if (!own.signal.aborted) warn("Airflow is not answering");
   } finally {
     if (loading === own) {
-      [loading, loadedAt] = [null, Date.now()];
+      loading = null;
+      restsFrom = Date.now() + Math.min(5 * (Date.now() - started), 20000); // A slow page is asked for less often.
       delete root.dataset.busy;
     }
   }
@@ -132,7 +134,7 @@ function keepUp() {
   const interval = document.querySelector("[data-live]") ? 2000 : 5000;
   // A refusal answers one click, and a refresh would take it away unread.
   const mayRefresh = !loading && !document.hidden && !document.querySelector("[data-still]");
-  if (mayRefresh && Date.now() - loadedAt > interval) show(shown, { isRefresh: true });
+  if (mayRefresh && Date.now() - restsFrom > interval) show(shown, { isRefresh: true });
 }
 
 if (wanted() !== shown) root.dataset.busy = "elsewhere";
