@@ -18,7 +18,7 @@ from bucketload.config import own_settings, read_source
 from bucketload.ledger import picks, requests
 from bucketload.ledger.connection import Ledger
 from bucketload.ledger.picks import Pick
-from bucketload.pipeline import operations, reloading, restoring
+from bucketload.pipeline import lost_tables, operations, reloading, restoring
 from bucketload.pipeline.answering import answer
 from bucketload.pipeline.load import load_batch, load_pending
 from bucketload.pipeline.maintenance import maintain
@@ -35,7 +35,7 @@ from tests.destinations.values import as_text
 
 OPERATIONS = {
     "accept": operations.accept,
-    "accept empty table": reloading.accept_empty_table,
+    "accept empty table": lost_tables.accept_empty_table,
     "reload": reloading.reload,
     "restore": restoring.restore,
     "retry": operations.retry,

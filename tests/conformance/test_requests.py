@@ -16,14 +16,13 @@ def test_try_changes_nothing_and_its_settings_then_load_that_file_alone(landing)
 def test_unload_and_restore_keep_to_what_was_agreed(landing):
     landing.load({"a.csv": "n\n1\n2\n"})
     file_id = landing.entry("a.csv").id
-    assert "more would now be lost" in landing.ask("unload", file_id, rows=1, leaves_a_gap=False)["refusal"]
+    assert "more would now be lost" in landing.ask("unload", file_id, loss=[1, False, False])["refusal"]
     assert (
-        "no longer as its page"
-        in landing.ask("unload", file_id, rows=2, leaves_a_gap=False, stamp="")["refusal"]
+        "no longer as its page" in landing.ask("unload", file_id, loss=[2, False, False], stamp="")["refusal"]
     )
     for kind, rows in (("unload", []), ("restore", [1, 2])):
         for _ in range(2):
-            assert landing.ask(kind, file_id, rows=2, leaves_a_gap=False) == {"lines": []}
+            assert landing.ask(kind, file_id, loss=[2, False, False]) == {"lines": []}
             assert landing.column("n") == rows
     assert [it.action for it in landing.audit()] == ["unload", "restore"]
 
@@ -35,6 +34,6 @@ def test_unloaded_snapshot_gives_way_to_the_one_before_and_to_nothing_new(landin
         landing.load()
     landing.put_at(3, "3.csv", "n\n3\n")
     counted = landing.ask("count", landing.entry("2.csv").id)
-    assert (counted["rows"], landing.column("n")) == (1, [2])
+    assert (counted["loss"][0], landing.column("n")) == (1, [2])
     landing.ask("unload", landing.entry("2.csv").id, **counted)
     assert landing.column("n") == [1]

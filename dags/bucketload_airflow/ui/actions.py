@@ -31,11 +31,8 @@ class Action:
 def agreed_loss(view: FileView) -> dict[str, Any] | None:
     """What an unload would remove. The ledger knows that of an appended file, and otherwise a loader must count."""
     if view.source.mode == "append":
-        return {
-            "lines": Unloading(view.source, [], view.file.rows).lines(),
-            "rows": view.file.rows,
-            "leaves_a_gap": False,
-        }
+        unloading = Unloading(view.source, [], view.file.rows)
+        return {"lines": unloading.lines(), "loss": list(unloading.loss)}
     asked = view.asked
     return asked.answer_to(Ask.COUNT) if asked and not asked.request.is_overdue else None
 

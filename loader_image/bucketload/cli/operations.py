@@ -45,12 +45,12 @@ def retry(source_file: str, files: Sequence[str], later: bool) -> None:
 @later_option
 def accept(source_file: str, files: Sequence[str], empty_table: bool, later: bool) -> None:
     """Load a file that is held for a doubt, such as a duplicate or a small snapshot, after all."""
-    from bucketload.pipeline import operations, reloading
+    from bucketload.pipeline import lost_tables, operations
 
     if empty_table == bool(files):
         raise click.UsageError("give FILE, or else --empty-table")
     if empty_table:
-        source = _run_operation(reloading.accept_empty_table, source_file, files, "left without rows", "")
+        source = _run_operation(lost_tables.accept_empty_table, source_file, files, "left without rows", "")
     else:
         source = _run_operation(
             operations.accept, source_file, files, "accepted", "held for a doubt that can be accepted"

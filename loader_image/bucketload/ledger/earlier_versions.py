@@ -23,16 +23,12 @@ def standing(transaction: Transaction, source: Source, entry_ids: Collection[int
               and (etag = entry.etag or sha256 = entry.sha256)
         )
     """
-    return (
-        entries.matching(transaction, condition, list(entry_ids), bool(source.merge_key))
-        if _apply_to(source)
-        else []
-    )
+    return _matching(transaction, source, condition, list(entry_ids), bool(source.merge_key))
 
 
 def that_had_rows(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
     condition = f"entry.id = any(%s::bigint[]) and {_HAD_ROWS}"
-    return entries.matching(transaction, condition, list(entry_ids)) if _apply_to(source) else []
+    return _matching(transaction, source, condition, list(entry_ids))
 
 
 def unloaded_as_one(transaction: Transaction, source: Source, entry_ids: Collection[int]) -> list[Entry]:
@@ -46,17 +42,15 @@ def unloaded_as_one(transaction: Transaction, source: Source, entry_ids: Collect
             ) order by object_id, etag, id desc
         )
     """
-    return entries.matching(transaction, condition, list(entry_ids)) if _apply_to(source) else []
+    return _matching(transaction, source, condition, list(entry_ids))
 
 
 def in_archive(transaction: Transaction, files: Collection[Entry]) -> list[Entry]:
     """Those that can load again from there."""
     if not (files := [it for it in files if it.is_cleared]):
         return []
-    copies, mistaken_ids = (
-        archives.copies_of(transaction, files),
-        corrected(transaction, [it.id for it in files]),
-    )
+    copies = archives.copies_of(transaction, files)
+    mistaken_ids = corrected(transaction, [it.id for it in files])
     return [it for it in files if it.id not in mistaken_ids and not copies.keys().isdisjoint(it.objects)]
 
 
@@ -101,5 +95,7 @@ def overtaken(transaction: Transaction, source: Source, entry_ids: Collection[in
     return dict(transaction.execute(query, [list(entry_ids)]).fetchall()) if is_possible else {}
 
 
-def _apply_to(source: Source) -> bool:
-    return bool(source.key_columns) and not source.keeps_versions
+def _matching(transaction: Transaction, source: Source, condition: str, *values: object) -> list[Entry]:
+    """With `keep_both`, each version is a file of its own."""
+    rows_outlast_versions = source.key_columns and not source.keeps_versions
+    return entries.matching(transaction, condition, *values) if rows_outlast_versions else []

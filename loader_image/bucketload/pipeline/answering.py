@@ -43,9 +43,8 @@ def _dry_run(_: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
 
 
 def _try(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
-    from bucketload.pipeline.trying import (
-        try_settings,  # It imports Arrow, which Airflow's own tasks do without.
-    )
+    # It imports Arrow, which Airflow's own tasks do without.
+    from bucketload.pipeline.trying import try_settings
 
     return try_settings(_file(request, ledger), request.terms["settings"], source, ledger, s3)
 
@@ -54,36 +53,29 @@ def _count(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
     unloading = look_before_unloading(source, Pick([_file(request, ledger).id]), ledger, s3)
     if not unloading.files:
         raise Refused("it has no rows in the table")
-    return {
-        "lines": unloading.lines(),
-        "rows": unloading.rows,
-        "leaves_a_gap": bool(unloading.gone),
-        "is_final": unloading.is_final,
-    }
+    return {"lines": unloading.lines(), "loss": unloading.loss}
 
 
 def _unload(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
-    """Files that fill its place load here and now, since the source's DAG may be paused."""
-    from bucketload.pipeline.load import load_pending
-
-    file, agreed = _file(request, ledger), request.terms
+    """A loader that died after the unload itself has left only the refills to do."""
+    file = _file(request, ledger)
     if file.state != State.UNLOADED:
         unloading = look_before_unloading(source, Pick([file.id]), ledger, s3)
-        is_worse = bool(unloading.gone) > agreed["leaves_a_gap"] or unloading.is_final > agreed.get(
-            "is_final", False
-        )
-        if unloading.rows > agreed["rows"] or is_worse:
+        if any(now > agreed for now, agreed in zip(unloading.loss, request.terms["loss"], strict=True)):
             raise Refused(
                 "nothing was unloaded, because more would now be lost than you were told. Look again"
             )
         if not _perform(unloading.perform, request, source, ledger):
             raise Refused("nothing was unloaded, because it has no rows in the table")
+    return {"lines": []} if source.mode == "append" else _refill(request, source, ledger, s3)
+
+
+def _refill(request: Request, source: Source, ledger: Ledger, s3: S3) -> Answer:
+    """The files that take an unloaded one's place load here and now, since the source's DAG may be paused."""
+    from bucketload.pipeline.load import load_pending
+
     target, run_key = ledger.run(targets.find_or_add, source), f"request {request.id}"
-    refills = (
-        ledger.run(entries.unplanned_reloads_since, target, request.asked_at)
-        if source.mode != "append"
-        else []
-    )
+    refills = ledger.run(entries.unplanned_reloads_since, target, request.asked_at)
     batches = plan.plan_only(refills, source, ledger, s3, run_key)
     for batch in batches:
         load_pending(batch.id, ledger, s3)

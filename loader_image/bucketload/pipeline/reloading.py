@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from bucketload.config import Source
-from bucketload.destinations import destination_of
 from bucketload.errors import ConfigError, Refused
 from bucketload.errors.causes import Kind
 from bucketload.errors.wording import listed, plural, printable, quote
@@ -12,7 +11,6 @@ from bucketload.ledger import (
     archives,
     earlier_versions,
     entries,
-    listings,
     locks,
     picks,
     runs,
@@ -24,9 +22,8 @@ from bucketload.ledger.connection import Transaction
 from bucketload.ledger.entries import Entry
 from bucketload.ledger.picks import Pick
 from bucketload.ledger.states import State
-from bucketload.ledger.targets import Target
 from bucketload.modes.snapshot import newness
-from bucketload.pipeline import changing, tables
+from bucketload.pipeline import changing, lost_tables, tables
 
 
 def reload(
@@ -35,7 +32,7 @@ def reload(
     """Leave the picked files for the next run to load, in place of their present rows."""
     target = targets.find_or_add(transaction, source)
     if pick == Pick() and not tables.is_intact(transaction, target):
-        _start_over(transaction, target, source)
+        lost_tables.start_over(transaction, target, source)
     locks.lock_objects_of(transaction, picks.find_ids(transaction, source, pick))
     picked = reloadable(transaction, source, pick)
     entry_ids = [entry.id for entry in picked]
@@ -119,13 +116,12 @@ def reloadable(transaction: Transaction, source: Source, pick: Pick) -> list[Ent
             + loaded
         )
     by_id = [it.id for it in named if it.id in pick.ids]
-    earlier = earlier_versions.in_archive(
-        transaction, earlier_versions.that_had_rows(transaction, source, by_id)
-    )
+    earlier = earlier_versions.that_had_rows(transaction, source, by_id)
+    earlier = earlier_versions.in_archive(transaction, earlier)
     entry_ids = {_newest_if_meant(transaction, entry, pick) for entry in named if entry not in earlier}
-    for it in (
-        it for it in _picked_newest(transaction, source, pick) if it.has_loaded and it.id not in by_id
-    ):
+    for it in _picked_newest(transaction, source, pick):
+        if not it.has_loaded or it.id in by_id:
+            continue
         if not (it.was_skipped or it.is_passed_over):
             entry_ids.add(it.id)
         elif it.id not in entry_ids and (archived := archives.loaded_version_in_archive(transaction, it.id)):
@@ -151,14 +147,6 @@ def left_out(transaction: Transaction, source: Source, pick: Pick) -> list[Entry
             if it.is_passed_over and not archives.loaded_version_in_archive(transaction, it.id)
         ],
     )
-
-
-def accept_empty_table(transaction: Transaction, source: Source, _: Pick, who: str) -> list[Entry]:
-    """Go on with a table that was emptied or dropped on purpose. Its files stay loaded, with no rows."""
-    target = targets.find_or_add(transaction, source)
-    lost = _record_loss(transaction, target, f"its rows were removed from the table, as {who} has accepted")
-    picks.record_action(transaction, [entry.id for entry in lost], "accept", who)
-    return lost
 
 
 def _still_unloaded(transaction: Transaction, named: list[Entry]) -> list[Entry]:
@@ -193,37 +181,6 @@ def _newest_if_meant(transaction: Transaction, named: Entry, pick: Pick) -> int:
             f"to load that other one, reload file {newest.id}"
         )
     return newest.id
-
-
-def _record_loss(transaction: Transaction, target: Target, why: str) -> list[Entry]:
-    """Make the ledger agree with a table that was dropped or emptied. Gives the entries that had rows."""
-    changing.lock_table(transaction, target)
-    if tables.is_intact(transaction, target):
-        return []
-    locks.lock_all_objects(transaction, target)
-    lost = entries.with_rows(transaction, target)
-    transitions.mark_rows_lost(transaction, [entry.id for entry in lost], why)
-    targets.set_has_adopted_rows(transaction, target, False)
-    destination_of(target, transaction).reset(new_merge_key=False)
-    return lost
-
-
-def _start_over(transaction: Transaction, target: Target, source: Source) -> None:
-    """After such a loss, have later listings find the files that this reload does not cover."""
-    if lost := _record_loss(transaction, target, "its rows were lost with the table"):
-        of_other_sources = [entry for entry in lost if not entry.uri.startswith(source.path)]
-        listings.list_again(transaction, target, [it.uri for it in of_other_sources if not it.is_cleared])
-        unlisted = versions.to_read_again(transaction, [it.id for it in of_other_sources if it.is_cleared])
-        replaced_ids = {
-            id
-            for ids in versions.to_correct(transaction, source, [it.id for it in of_other_sources]).values()
-            for id in ids
-        }
-        earlier = earlier_versions.in_archive(
-            transaction, earlier_versions.standing(transaction, source, replaced_ids)
-        )
-        transitions.add_reloads(transaction, None, {*unlisted, *(it.id for it in earlier)})
-        listings.list_replaced_again(transaction, target)
 
 
 def overwritten_and_lost(transaction: Transaction, source: Source) -> list[Entry]:

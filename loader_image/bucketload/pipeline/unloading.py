@@ -40,6 +40,11 @@ class Unloading:
     is_final: bool = False
     """Their own rows are not kept, and they cannot load again."""
 
+    @property
+    def loss(self) -> tuple[int, bool, bool]:
+        """What a person agrees to. If any of these has risen since, they must look again."""
+        return self.rows, bool(self.gone), self.is_final
+
     def lines(self) -> list[str]:
         if mode_of(self.source).keeps_replaced_rows:
             way_back = "`restore` puts them back"
