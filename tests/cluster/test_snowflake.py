@@ -4,7 +4,7 @@ import json
 
 from playwright.sync_api import expect
 
-from tests.cluster.harness.browser import logged_in
+from tests.chromium import logged_in
 from tests.destinations.snowflake import log_in
 
 FILES, BATCHES = 40, 2
