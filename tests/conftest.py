@@ -16,7 +16,10 @@ from tests.landing import Landing, connections_to
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.register_profile("deep", max_examples=2000, deadline=None, suppress_health_check=list(HealthCheck))
-settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+settings.register_profile("brief", settings.get_profile("seeded"), max_examples=32)
+settings.load_profile(
+    os.environ.get("HYPOTHESIS_PROFILE", "brief" if os.environ.get("TEST_BRIEFLY") else "seeded")
+)
 
 # These run first, in this order. At the end, one of them would leave the other workers idle.
 LONGEST = ("airflow/", "chaos/", "s3_faults", "limits", "advice", "parsers", "model", "promise", "postgres/")

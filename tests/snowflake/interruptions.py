@@ -2,6 +2,7 @@
 
 import os
 import signal
+import zlib
 from contextlib import contextmanager
 from itertools import count
 
@@ -9,6 +10,13 @@ from bucketload.destinations.snowflake.session import Session
 from bucketload.ledger.connection import Transaction
 
 _READS = ("select", "show", "describe")
+
+
+def steps_to_try():
+    """Every one. With TEST_BRIEFLY every third, from one that differs between tests."""
+    if not os.environ.get("TEST_BRIEFLY"):
+        return count(1)
+    return count(1 + zlib.crc32(os.environ["PYTEST_CURRENT_TEST"].encode()) % 3, 3)
 
 
 def after_step(number, interrupt, setattr=setattr):

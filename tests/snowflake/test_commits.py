@@ -84,7 +84,7 @@ def loader_for(landing, step, signal_name):
 
 @every_case
 def test_killed_at_every_step(new_landing, case):
-    for step in count(1):
+    for step in interruptions.steps_to_try():
         with new_landing() as landing:
             case.begin(landing)
             with loader_for(landing, step, "SIGKILL") as loader:
@@ -102,7 +102,7 @@ def test_killed_at_every_step(new_landing, case):
 @pytest.mark.parametrize("case", ["correction that rebuilds", "merge"])
 def test_frozen_at_every_step_until_others_have_moved_on(new_landing, case):
     case = CASES[case]
-    for step in count(1):
+    for step in interruptions.steps_to_try():
         with new_landing() as landing:
             case.begin(landing)
             with loader_for(landing, step, "SIGSTOP") as loader:
@@ -132,7 +132,7 @@ def test_connection_breaks_for_good_after_every_step(new_landing, case):
         raise ConnectionResetError
 
     struck = []
-    for step in count(1):
+    for step in interruptions.steps_to_try():
         with new_landing() as landing, pytest.MonkeyPatch.context() as patch:
             case.begin(landing)
             interruptions.after_step(step, fail, patch.setattr)
@@ -142,7 +142,7 @@ def test_connection_breaks_for_good_after_every_step(new_landing, case):
             case.check_landed(landing)
         if step not in struck:
             break
-    assert len(struck) > 12
+    assert step > 12
 
 
 @every_case
@@ -201,7 +201,7 @@ def test_aborted_at_every_step_and_the_rest_does_not_land(new_landing, destinati
             destination.sql(f"select system$abort_transaction({lock['transaction']})")
 
     case, struck = CASES[case], []
-    for step in count(1):
+    for step in interruptions.steps_to_try():
         with new_landing() as landing, pytest.MonkeyPatch.context() as patch:
             case.begin(landing)
             getattr(interruptions, when)(step, abort, patch.setattr)
@@ -209,7 +209,7 @@ def test_aborted_at_every_step_and_the_rest_does_not_land(new_landing, destinati
             case.check_landed(landing)
         if step not in struck:
             break
-    assert len(struck) > 12
+    assert step > 12
 
 
 def test_a_loader_sees_what_others_committed_since_it_logged_in(landing, emulator, connect_with):
