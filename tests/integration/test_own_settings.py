@@ -119,3 +119,13 @@ def test_erasure_and_a_new_drop_take_a_try_away(landing):
     landing.configure(columns={"email": {"drop": True}})
     landing.load()
     assert "requests" not in landing.traces_of("cy@example.com")
+
+
+def test_rebuild_takes_the_other_files_types_though_the_fixed_one_loads_first(landing):
+    landing.load(
+        {"a.csv": "id,at\n1,12\n2,13,x\n3,14\n", "b0.csv": "id,at\n4,abc\n", "b1.csv": "id,at\n5,abd\n"}
+    )
+    landing.load_with("a.csv", max_rejects=1)
+    landing.destination.drop(landing.table)
+    landing.act("reload")
+    assert (landing.load().rows, landing.types()["at"]) == (4, "text")

@@ -108,10 +108,12 @@ def test_reload_accepts_no_doubt(landing):
     assert (landing.load().held_files, landing.rows()) == (1, [(1, 7)])
 
 
-@pytest.mark.parametrize("snapshot", [{}, {"per": "id"}])
-def test_unload_gives_way_to_a_delivery_that_came_too_late_to_load(landing, snapshot):
-    landing.configure(mode="snapshot", delivery="file", snapshot=snapshot)
-    for second, rows in ((2, {1: 2, 2: 2}), (1, {1: 1})):
-        put(landing, second, rows, f"{second}.csv")
+@pytest.mark.parametrize("unloads", [[["3.csv"], ["2.csv"]], [["2.csv", "3.csv"]]])
+def test_period_that_came_too_late_fills_a_gap_until_it_is_unloaded_too(landing, unloads):
+    landing.configure(**MODES["periods"])
+    for day in (1, 3, 2):
+        put(landing, day, {1: day}, f"{day}.csv")
         landing.load()
-    assert (landing.run("unload", "2.csv", "--yes").returncode, landing.rows()) == (0, [(1, 1)])
+    for files in unloads:
+        assert landing.run("unload", *files, "--yes").returncode == 0
+        assert landing.rows() == [(1, 1 if "2.csv" in files else 2)]

@@ -22,7 +22,6 @@ from bucketload.storage.s3 import S3
 from bucketload.validate.result import Validated
 from bucketload.validate.rows import validate
 from bucketload.validate.rules import Rules
-from bucketload.validate.sample import Sample
 from bucketload.validate.trials import Read, with_tried_advice
 
 log = logging.getLogger(__name__)
@@ -36,8 +35,7 @@ def prepare(
     """The caller closes a prepared file. A file that cannot be loaded gets the verdict that says why instead."""
     staging, read = Staging(entry.id, destination.stage), read or partial(read_download, download)
     try:
-        if entry.own_settings:  # The sample was read without them.
-            rules = replace(rules, source=source_for(entry, rules.source), sample=Sample())
+        rules = replace(rules, source=source_for(entry, rules.source))
         try:
             validated = validate(partial(read, rules.source), rules, staging)
             return as_prepared(entry, download, validated, staging, rules.source)

@@ -140,7 +140,7 @@ def _refills(
     source: Source, target: Target, files: list[Entry], ledger: Ledger, s3: S3
 ) -> tuple[list[Entry], Entry | None]:
     leaving_ids = [it.id for it in files]
-    others = ledger.run(unloading.that_may_have_lost_to, target, leaving_ids, source.mode == "snapshot")
+    others = ledger.run(unloading.that_may_have_lost_to, target, leaving_ids, bool(source.snapshot.per))
     is_whole_table = source.mode == "snapshot" and not source.snapshot.per
     if is_whole_table and ledger.run(unloading.has_replaced_rows, leaving_ids):
         others += ledger.run(reloading.adopted, source, Pick())
