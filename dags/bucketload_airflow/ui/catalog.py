@@ -30,8 +30,7 @@ class Catalog:
         self._ledgers: dict[Connections, Ledger | BucketloadError] = {}
         self._readable = get_auth_manager().get_authorized_dag_ids(user=user)
         self.dags = {
-            it.id: it
-            for it in source_dags(self._readable & {only_dag_id or ""} if only_dag_id else self._readable)
+            it.id: it for it in source_dags(self._readable & {only_dag_id} if only_dag_id else self._readable)
         }
         self._present_names: dict[str, str] = {}
 

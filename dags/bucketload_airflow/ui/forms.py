@@ -50,9 +50,9 @@ def act_on_file(
         view = file_view(catalog, dag_id, file_id)
         if not (isinstance(error, Outdated) and _has_just_acted(who, name, view)):
             return render_file(catalog, view, 409, str(error), settings or None)
-    # A reload makes a new entry, which is then the one to watch.
-    newest = file_view(catalog, dag_id, file_id).history.versions[0]
-    watched = newest if name in ("reload", "reset") else view.file
+    watched = view.file
+    if name in ("reload", "reset"):  # These make a new entry, which is then the one to watch.
+        watched = file_view(catalog, dag_id, file_id).history.versions[0]
     return RedirectResponse(file_url(watched, follow=1), 303)
 
 

@@ -25,7 +25,6 @@ UNDER_WAY = ("queued", "running")
 class Run:
     url: str
     state: str
-    is_dry: bool
     plan_state: str | None
     counts: dict[str, int] | None
     """What a dry run has found."""
@@ -75,21 +74,15 @@ def find(dag_id: str, run_id: str) -> Run | None:
     def of_plan(table: Any) -> list[ColumnElement[bool]]:
         return [table.dag_id == dag_id, table.run_id == run_id, table.task_id == "plan"]
 
-    query = select(DagRun.state, _IS_REAL).where(DagRun.dag_id == dag_id, DagRun.run_id == run_id)
+    query = select(DagRun.state).where(DagRun.dag_id == dag_id, DagRun.run_id == run_id)
     with create_session(scoped=False) as session:
-        if not (run := session.execute(query).first()):
+        if not (state := session.scalar(query)):
             return None
         plan_state = session.scalar(select(TaskInstance.state).where(*of_plan(TaskInstance)))
         counts = session.execute(
             select(XComModel.value).where(*of_plan(XComModel), XComModel.key == "dry_run")
         ).first()
-    return Run(
-        run_url(dag_id, run_id),
-        run[0],
-        not run[1],
-        plan_state,
-        counts and XComModel.deserialize_value(counts),
-    )
+    return Run(run_url(dag_id, run_id), state, plan_state, counts and XComModel.deserialize_value(counts))
 
 
 def last_run_failures(dag_ids: Collection[str]) -> dict[str, str]:
